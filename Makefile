@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+
+.PHONY: install demo test check format lock
+
+install: .venv/installed ## Put the command, all extras and the test tools in .venv
+
+demo: install ## Train on two workers, with a TensorBoard, on the embedded cluster
+	$(BIN)/trainboard run --local examples/digits/job.yaml --code examples/digits
+
+test: install ## Run every test that this machine can run
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+check: install ## Lint, types and import order
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+lock: | $(UV) ## Pin the dependencies again, after a change to pyproject.toml
+	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--all-extras --group dev pyproject.toml -o requirements.txt
+
+# Bytecode is compiled now because test containers see .venv read-only, and would compile TensorFlow at every start.
+.venv/installed: requirements.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
+	$(UV) pip install --quiet --python .venv --compile-bytecode -r requirements.txt -e .
+	touch $@
+
+# Debian and Ubuntu ship pip and venv separately, so either one will do.
+.tools/bin/uv:
+	@$(PYTHON) -m pip install --quiet --target .tools uv 2>/dev/null \
+		|| { $(PYTHON) -m venv .tools && .tools/bin/pip install --quiet uv; } \
+		|| { echo "Could not install uv: $(PYTHON) has neither pip nor venv. Install one of them, or uv." >&2; exit 1; }
