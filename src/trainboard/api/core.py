@@ -1,0 +1,155 @@
+"""The few fields of Kubernetes' own kinds that decisions read.
+
+The operator caches every pod in the cluster, so each field here is paid for thousands of times.
+"""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from msgspec import field
+
+from trainboard.api.meta import Condition, Json, Model, Stub, is_true
+
+
+class Waiting(Model):
+    reason: str = ""
+    message: str = ""
+
+
+class Running(Model):
+    started_at: datetime | None = None
+
+
+class Terminated(Model):
+    exit_code: int
+    reason: str = ""
+    message: str = ""
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+
+class ContainerState(Model):
+    waiting: Waiting | None = None
+    running: Running | None = None
+    terminated: Terminated | None = None
+
+
+class ContainerStatus(Model):
+    name: str
+    ready: bool = False
+    restart_count: int = 0
+    state: ContainerState | None = None
+    last_state: ContainerState | None = None
+
+    @property
+    def waiting(self) -> Waiting | None:
+        return self.state.waiting if self.state else None
+
+    @property
+    def running(self) -> Running | None:
+        return self.state.running if self.state else None
+
+    @property
+    def terminated(self) -> Terminated | None:
+        return self.state.terminated if self.state else None
+
+    @property
+    def last_terminated(self) -> Terminated | None:
+        """How the latest run that has ended did so."""
+        return self.terminated or (self.last_state.terminated if self.last_state else None)
+
+
+class Container(Model):
+    name: str
+    restart_policy: str = ""  # `Always` makes an init container a sidecar
+
+
+class ClaimSource(Model):
+    claim_name: str
+
+
+class Volume(Model):
+    persistent_volume_claim: ClaimSource | None = None
+
+
+class SchedulingGate(Model):
+    name: str
+
+
+class PodSpec(Model):
+    node_name: str = ""
+    restart_policy: str = "Always"
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    tolerations: tuple[Json, ...] = ()
+    scheduling_gates: tuple[SchedulingGate, ...] = ()
+
+
+class PodStatus(Model):
+    phase: str = "Pending"
+    reason: str = ""
+    message: str = ""
+    pod_ip: str = field(default="", name="podIP")
+    conditions: list[Condition] = []
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+    container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class Pod(Stub):
+    spec: PodSpec = field(default_factory=PodSpec)
+    status: PodStatus = field(default_factory=PodStatus)
+
+    @property
+    def finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def ready(self) -> bool:
+        return is_true(self.status.conditions, "Ready") and not self.metadata.deleting
+
+    @property
+    def claims(self) -> list[str]:
+        return [source.claim_name for volume in self.spec.volumes if (source := volume.persistent_volume_claim)]
+
+
+class ClaimSpec(Model):
+    access_modes: tuple[str, ...] = ()
+    storage_class_name: str | None = None
+
+
+class ClaimStatus(Model):
+    phase: str = "Pending"
+    access_modes: tuple[str, ...] = ()
+
+
+class Claim(Stub):
+    spec: ClaimSpec = field(default_factory=ClaimSpec)
+    status: ClaimStatus = field(default_factory=ClaimStatus)
+
+
+class NodeSpec(Model):
+    unschedulable: bool = False
+
+
+class Node(Stub):
+    spec: NodeSpec = field(default_factory=NodeSpec)
+
+
+class ObjectReference(Model):
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+
+
+class Event(Stub):
+    involved_object: ObjectReference = field(default_factory=ObjectReference)
+    type: str = "Normal"
+    reason: str = ""
+    message: str = ""
+    last_timestamp: datetime | None = None
+
+    @property
+    def time(self) -> datetime | None:
+        return self.last_timestamp or self.metadata.creation_timestamp

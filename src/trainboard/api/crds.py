@@ -1,0 +1,76 @@
+"""The CustomResourceDefinitions, generated from the Python types."""
+
+from __future__ import annotations
+
+from trainboard.api.meta import Json
+from trainboard.api.resources import TFJOB, VIEWER, Resource
+from trainboard.api.schema import schema_of
+from trainboard.api.tfjob import TFJobSpec, TFJobStatus
+from trainboard.api.viewer import ViewerSpec, ViewerStatus
+
+
+def crds() -> list[Json]:
+    return [
+        _crd(
+            TFJOB,
+            "A distributed TensorFlow job.",
+            TFJobSpec,
+            TFJobStatus,
+            columns=[
+                _column("State", ".status.phase"),
+                _column("Restarts", ".status.restarts", "integer"),
+                _AGE,
+                _column("TensorBoard", ".status.tensorboard.url", wide=True),
+                _column("Message", ".status.message"),
+            ],
+        ),
+        _crd(
+            VIEWER,
+            "A TensorBoard, file browser, notebook or model server on some data.",
+            ViewerSpec,
+            ViewerStatus,
+            short_names=["vi"],
+            columns=[
+                _column("Type", ".spec.type"),
+                _column("State", ".status.phase"),
+                _AGE,
+                _column("URL", ".status.url", wide=True),
+                _column("Message", ".status.message"),
+            ],
+        ),
+    ]
+
+
+def _column(name: str, path: str, type: str = "string", *, wide: bool = False) -> Json:
+    return {"name": name, "jsonPath": path, "type": type} | ({"priority": 1} if wide else {})
+
+
+_AGE = _column("Age", ".metadata.creationTimestamp", "date")
+
+
+def _crd(
+    resource: Resource,
+    description: str,
+    spec: type,
+    status: type | None,
+    *,
+    columns: list[Json],
+    short_names: list[str] | None = None,
+) -> Json:
+    sections = {"spec": schema_of(spec)} | ({"status": schema_of(status)} if status else {})
+    schema = {"type": "object", "description": description, "properties": sections, "required": ["spec"]}
+    version: Json = {"name": resource.version, "served": True, "storage": True, "additionalPrinterColumns": columns}
+    version |= {"subresources": {"status": {}}} if status else {}
+    names: Json = {"kind": resource.kind, "plural": resource.plural, "singular": resource.kind.lower()}
+    names |= {"categories": ["trainboard"]} | ({"shortNames": short_names} if short_names else {})
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": resource.name},
+        "spec": {
+            "group": resource.group,
+            "scope": "Namespaced" if resource.namespaced else "Cluster",
+            "names": names,
+            "versions": [version | {"schema": {"openAPIV3Schema": schema}}],
+        },
+    }

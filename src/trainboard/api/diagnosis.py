@@ -1,0 +1,110 @@
+"""Why a pod is not running, in words that name the fix."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from trainboard.api.core import ContainerStatus, Event, Pod, Terminated
+from trainboard.api.meta import find_condition, is_true
+
+_LONGEST_QUOTE = 600
+
+# Neither the pod's status nor its conditions tell of these. Only an Event does.
+POD_WARNINGS = ("FailedAttachVolume", "FailedMount", "FailedMapVolume", "FailedCreatePodSandBox")
+
+_IMAGE_FIX = "check the image's name and imagePullSecrets"
+_FIXES = {
+    "Multi-Attach": "a ReadWriteOnce volume serves one node at a time, so stop its other user or use ReadWriteMany",
+    "Insufficient": "ask for less, or add a node that has it",
+    "unbound immediate PersistentVolumeClaims": "check that the claim's storage class exists and can make the volume",
+    "not found": "create it, or correct the name",
+    "exceeded quota": "ask for less, or raise the quota",
+}
+
+
+@dataclass(frozen=True)
+class Trouble:
+    reason: str
+    message: str  # continues a sentence that starts with the pod's name: "cannot be scheduled: ..."
+    fault: bool = True  # False for a wait that is part of every start
+
+
+def diagnose(pod: Pod, warning: Event | None = None) -> Trouble | None:
+    """None when every container runs or has ended. `warning` is the pod's latest Event among POD_WARNINGS."""
+    if node_lost(pod):
+        node = pod.spec.node_name
+        return Trouble(
+            "NodeLost",
+            f"is on node {node}, which does not answer; if the node is down for good, run "
+            f"`kubectl taint node {node} node.kubernetes.io/out-of-service=nodeshutdown:NoExecute`",
+        )
+    if pod.metadata.deleting:
+        return Trouble("Terminating", "is stopping", fault=False)
+    if pod.finished:
+        return None
+    if not pod.spec.node_name:
+        return _unscheduled(pod)
+    containers = pod.status.init_container_statuses + pod.status.container_statuses
+    if trouble := next(filter(None, map(_container_trouble, containers)), None):
+        return trouble
+    if pod.status.phase != "Pending":
+        return None
+    if warning and not any(container.running or container.terminated for container in containers):
+        return Trouble(warning.reason, f"cannot start: {with_fix(warning.message)}")
+    sidecars = {container.name for container in pod.spec.init_containers if container.restart_policy == "Always"}
+    for container in pod.status.init_container_statuses:
+        if container.running and container.name not in sidecars:
+            return Trouble("Initializing", f"is running its init container {container.name}", fault=False)
+    return Trouble("Starting", "is starting", fault=False)
+
+
+def node_lost(pod: Pod) -> bool:
+    """When a kubelet falls silent, the node controller clears its pods' Ready condition and touches nothing else."""
+    ready = find_condition(pod.status.conditions, "Ready")
+    if ready is None or ready.status == "True" or ready.reason or pod.finished:
+        return False
+    return is_true(pod.status.conditions, "ContainersReady")
+
+
+def describe_exit(ended: Terminated) -> str:
+    if ended.reason == "OOMKilled":
+        return f"ran out of memory (exit code {ended.exit_code})"
+    if ended.reason in ("StartError", "ContainerCannotRun"):
+        return f"could not start its command ({quote(ended.message)})"
+    return f"exited with code {ended.exit_code}"
+
+
+def with_fix(message: str) -> str:
+    """Something that Kubernetes said, and the usual cure."""
+    fix = next((fix for symptom, fix in _FIXES.items() if symptom in message), None)
+    return f"{quote(message)}; {fix}" if fix else quote(message)
+
+
+def quote(message: str) -> str:
+    """Something that Kubernetes said, made fit for the middle of a one-line sentence."""
+    line = " ".join(message.split()).rstrip(".")
+    return line if len(line) <= _LONGEST_QUOTE else f"{line[:_LONGEST_QUOTE]}..."
+
+
+def _unscheduled(pod: Pod) -> Trouble:
+    if gates := ", ".join(gate.name for gate in pod.spec.scheduling_gates):
+        return Trouble("SchedulingGated", f"is held by the scheduling gate {gates}", fault=False)
+    verdict = find_condition(pod.status.conditions, "PodScheduled")
+    if verdict is None or verdict.status == "True" or not verdict.message:
+        # Also while a WaitForFirstConsumer claim gets its volume.
+        return Trouble("Scheduling", "is waiting for a node", fault=False)
+    # What follows is the scheduler's account of why preemption would not help, which is long and never the cause.
+    cause = verdict.message.partition(" preemption:")[0].partition(" no new claims to deallocate")[0]
+    return Trouble("Unschedulable", f"cannot be scheduled: {with_fix(cause)}")
+
+
+def _container_trouble(container: ContainerStatus) -> Trouble | None:
+    waiting, ended = container.waiting, container.last_terminated
+    if waiting is None or waiting.reason in ("", "ContainerCreating", "PodInitializing"):
+        return None
+    if waiting.reason == "CrashLoopBackOff":
+        how = describe_exit(ended) if ended else "stopped"
+        return Trouble(waiting.reason, f"keeps crashing: container {container.name} {how}")
+    if "Image" in waiting.reason:
+        return Trouble("ImagePullBackOff", f"cannot get its image: {quote(waiting.message)}; {_IMAGE_FIX}")
+    return Trouble(waiting.reason, f"cannot start: {with_fix(waiting.message or waiting.reason)}")

@@ -1,0 +1,35 @@
+"""Durations as Kubernetes users write them: `90s`, `30m`, `1h30m`, `2d`."""
+
+from __future__ import annotations
+
+import re
+from datetime import timedelta
+from typing import Annotated
+
+from msgspec import Meta
+
+from trainboard.api.errors import InputError
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_PATTERN = r"^([0-9]{1,5}[dhms]){1,4}$"
+
+Duration = Annotated[str, Meta(pattern=_PATTERN)]
+
+
+def parse_duration(text: str) -> timedelta:
+    """A bare number is seconds."""
+    spelt = f"{text}s" if text.isdecimal() else text
+    if not re.fullmatch(_PATTERN, spelt):
+        raise InputError(f"{text!r} is not a duration. Write it like 90s, 30m, 1h30m or 2d.")
+    return timedelta(seconds=sum(int(number) * _UNITS[unit] for number, unit in re.findall(r"(\d+)(\w)", spelt)))
+
+
+def format_duration(duration: timedelta) -> str:
+    """The two largest units: `45s`, `3m20s`, `2d4h`."""
+    rest = max(0, int(duration.total_seconds()))
+    parts: list[str] = []
+    for unit, size in _UNITS.items():
+        count, rest = divmod(rest, size)
+        if count or parts:
+            parts.append(f"{count}{unit}" if count else "")
+    return "".join(parts[:2]) or "0s"

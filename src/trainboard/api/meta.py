@@ -1,0 +1,102 @@
+"""What all Kubernetes objects have in common."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+Json = dict[str, Any]
+
+# Marks what the operator made, so that it can watch its own children and nothing else.
+MANAGED_BY_LABEL = "trainboard.dev/managed-by"
+MANAGED_BY = {MANAGED_BY_LABEL: "trainboard"}
+
+
+class Model(msgspec.Struct, rename="camel", omit_defaults=True):
+    """A piece of an API object. Fields that it does not declare are skipped while decoding, and cost no memory."""
+
+    def to_json(self) -> Json:
+        encoded: Json = msgspec.to_builtins(self)
+        return encoded
+
+
+class Key(NamedTuple):
+    """Names an object of a known kind. The namespace is empty for cluster-scoped kinds."""
+
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+
+class OwnerReference(Model):
+    api_version: str
+    kind: str
+    name: str
+    uid: str
+    controller: bool = False
+    block_owner_deletion: bool = False
+
+
+class Metadata(Model):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    generation: int = 0
+    creation_timestamp: datetime | None = None
+    deletion_timestamp: datetime | None = None
+    deletion_grace_period_seconds: int = 0
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    owner_references: tuple[OwnerReference, ...] = ()
+
+    @property
+    def key(self) -> Key:
+        return Key(self.namespace, self.name)
+
+    @property
+    def deleting(self) -> bool:
+        return self.deletion_timestamp is not None
+
+    @property
+    def controller(self) -> OwnerReference | None:
+        """The one owner that manages this object."""
+        return next((owner for owner in self.owner_references if owner.controller), None)
+
+    def controlled_by(self, owner: Metadata) -> bool:
+        """By UID, because an owner that is deleted and made again under its name is another owner."""
+        return (controller := self.controller) is not None and controller.uid == owner.uid
+
+
+class Stub(Model):
+    """An object of which only the metadata matters. Every typed object extends it."""
+
+    metadata: Metadata
+
+
+class Object(Stub):
+    """Any object, with its spec and status left undecoded, so that reading it cannot fail."""
+
+    spec: Json = {}
+    status: Json = {}
+
+
+class Condition(Model):
+    type: str
+    status: Literal["True", "False", "Unknown"]
+    reason: str = ""
+    message: str = ""
+    last_update_time: datetime | None = None
+    last_transition_time: datetime | None = None
+
+
+def find_condition(conditions: list[Condition], type: str) -> Condition | None:
+    return next((condition for condition in conditions if condition.type == type), None)
+
+
+def is_true(conditions: list[Condition], type: str) -> bool:
+    return (condition := find_condition(conditions, type)) is not None and condition.status == "True"

@@ -1,0 +1,291 @@
+"""The one place where requests to the API server are made."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, Literal, Self
+
+import aiohttp
+import msgspec
+from msgspec import Raw
+from yarl import URL
+
+from trainboard.api.errors import ApiError, NotFound, Unreachable, api_error
+from trainboard.api.meta import Json, Model
+from trainboard.api.resources import POD, Resource
+from trainboard.kube.credentials import Credentials
+
+PAGE_SIZE = 500
+_TRIES = 8  # of a request that the server turns away with 429
+_LONGEST_PAUSE = 30.0
+_REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=65, sock_connect=10)  # the server itself gives up at 60 s
+_STREAM_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10)
+
+Params = Mapping[str, str | int | None]
+
+
+class ListMetadata(Model):
+    resource_version: str = ""
+    next_page: str = msgspec.field(default="", name="continue")
+
+
+class Page(Model):
+    metadata: ListMetadata
+    items: list[Raw] | None = None
+
+
+class WatchEvent(Model):
+    type: Literal["ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR"]
+    object: Raw
+
+
+class Kube:
+    """A client for one API server. Objects go in and come out as plain JSON, so that no field is ever dropped.
+
+    Use it as an async context manager.
+    """
+
+    def __init__(self, credentials: Credentials, *, agent: str = "trainboard") -> None:
+        self.credentials = credentials
+        self._reloading = asyncio.Lock()
+        # Callers bound their own concurrency. A limit here would let watches and log streams starve writes.
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            headers={"User-Agent": agent},  # also the field manager that the server records
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
+        return await self.json("GET", resource.path(namespace, name))
+
+    async def find(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
+        """Like `get`, with None for an object that does not exist."""
+        try:
+            return await self.get(resource, namespace, name)
+        except NotFound:
+            return None
+
+    async def create(self, resource: Resource, manifest: Json, **params: str) -> Json:
+        return await self.json("POST", resource.path(manifest["metadata"].get("namespace")), manifest, params=params)
+
+    async def replace(self, resource: Resource, manifest: Json, subresource: str = "", **params: str) -> Json:
+        """Conditional on the manifest's `resourceVersion`."""
+        path = resource.path(manifest["metadata"].get("namespace"), manifest["metadata"]["name"], subresource)
+        return await self.json("PUT", path, manifest, params=params)
+
+    async def patch(
+        self, resource: Resource, namespace: str | None, name: str, patch: Json | list[Json], subresource: str = ""
+    ) -> Json:
+        """A dict is a merge patch, and a list is a JSON patch."""
+        kind = "json" if isinstance(patch, list) else "merge"
+        path = resource.path(namespace, name, subresource)
+        return await self.json("PATCH", path, patch, content_type=f"application/{kind}-patch+json")
+
+    async def apply(self, resource: Resource, manifest: Json, **params: str) -> Json:
+        """Server-side apply, taking over any field that the manifest sets."""
+        return await self.json(
+            "PATCH",
+            resource.path(manifest["metadata"].get("namespace"), manifest["metadata"]["name"]),
+            manifest,
+            params={"fieldManager": "trainboard", "force": "true", **params},
+            content_type="application/apply-patch+yaml",
+        )
+
+    async def delete(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        *,
+        uid: str | None = None,
+        grace_seconds: int | None = None,
+        propagation: Literal["Background", "Foreground", "Orphan"] = "Background",
+    ) -> Json:
+        """With `uid`, a newer object of the same name is spared, and Conflict is raised."""
+        options = {"propagationPolicy": propagation, "gracePeriodSeconds": grace_seconds, "preconditions": {"uid": uid}}
+        return await self.json("DELETE", resource.path(namespace, name), options)
+
+    async def pages(
+        self, resource: Resource, namespace: str | None = None, *, labels: str = "", fields: str = ""
+    ) -> AsyncIterator[Page]:
+        """One consistent list, a page at a time. Raises Gone if the server forgets the list before its end."""
+        params: dict[str, str | int] = {"limit": PAGE_SIZE, "labelSelector": labels, "fieldSelector": fields}
+        while True:
+            page = msgspec.json.decode(await self.request("GET", resource.path(namespace), params=params), type=Page)
+            yield page
+            if not page.metadata.next_page:
+                return
+            params["continue"] = page.metadata.next_page
+
+    async def watch(
+        self, resource: Resource, namespace: str | None, since: str, *, seconds: int, labels: str = "", fields: str = ""
+    ) -> AsyncGenerator[WatchEvent]:
+        """Changes after the version `since`, until the server ends the watch after `seconds`.
+
+        A connection that outlasts that is dead, however healthy it looks, and raises Unreachable.
+        """
+        params: Params = {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": since,
+            "timeoutSeconds": seconds,
+            "labelSelector": labels,
+            "fieldSelector": fields,
+        }
+        timeout = aiohttp.ClientTimeout(total=seconds * 1.1 + 2, sock_connect=10)
+        async with self._open("GET", resource.path(namespace), params=params, timeout=timeout) as response:
+            async for line in _lines(response.content, keep_partial=False):
+                event = msgspec.json.decode(line, type=WatchEvent)
+                if event.type == "ERROR":
+                    raise _refusal(500, bytes(event.object))
+                yield event
+
+    async def logs(self, namespace: str, pod: str, **params: str | int | None) -> AsyncGenerator[bytes]:
+        """A container's log, line by line. `params` are the API's: container, follow, tailLines and so on."""
+        path = POD.path(namespace, pod, "log")
+        async with self._open("GET", path, params=params, timeout=_STREAM_TIMEOUT) as response:
+            async for line in _lines(response.content, keep_partial=True):
+                yield line
+
+    @asynccontextmanager
+    async def websocket(
+        self, path: str, params: Params, protocol: str
+    ) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
+        with self._translating():
+            try:
+                socket = await self._session.ws_connect(
+                    self._url(path, params), protocols=[protocol], max_msg_size=0, **await self._options()
+                )
+            except aiohttp.WSServerHandshakeError as error:
+                raise api_error(error.status, f"The API server refused {path} with HTTP {error.status}.") from error
+        async with socket:
+            yield socket
+
+    async def json(self, method: str, path: str, body: object = None, **options: Any) -> Json:
+        decoded: Json = msgspec.json.decode(await self.request(method, path, body, **options))
+        return decoded
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        params: Params | None = None,
+        content_type: str = "application/json",
+    ) -> bytes:
+        data = None if body is None else msgspec.json.encode(body)
+        async with self._open(method, path, params=params, data=data, content_type=content_type) as response:
+            return await response.read()
+
+    @asynccontextmanager
+    async def _open(
+        self,
+        method: str,
+        path: str,
+        *,
+        params: Params | None,
+        data: bytes | None = None,
+        content_type: str = "application/json",
+        timeout: aiohttp.ClientTimeout = _REQUEST_TIMEOUT,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Send a request until it is accepted. Only answers that prove that nothing was done are retried."""
+        reloaded = False
+        with self._translating():
+            for tries in range(1, _TRIES + 1):
+                options = await self._options()
+                sent = options["headers"].get("Authorization")
+                options["headers"]["Content-Type"] = content_type
+                async with self._session.request(
+                    method, self._url(path, params), data=data, timeout=timeout, allow_redirects=False, **options
+                ) as response:
+                    if response.status < 300:
+                        yield response
+                        return
+                    error = _refusal(response.status, await response.read())
+                    pause = retry_after(response.headers.get("Retry-After"), tries)
+                if error.status == 401 and not reloaded:
+                    reloaded = True
+                    await self._reload(sent)
+                elif error.status == 429 and tries < _TRIES:
+                    await asyncio.sleep(pause)
+                else:
+                    break
+            raise error
+
+    async def _reload(self, refused: str | None) -> None:
+        async with self._reloading:  # many requests fail together, and an exec plugin should run once
+            if (await self.credentials.headers()).get("Authorization") == refused:
+                await self.credentials.reload()
+
+    async def _options(self) -> dict[str, Any]:
+        credentials = self.credentials
+        return {
+            "headers": await credentials.headers(),
+            "ssl": credentials.tls,
+            "proxy": credentials.proxy,
+            "server_hostname": credentials.server_hostname,
+        }
+
+    def _url(self, path: str, params: Params | None) -> URL:
+        query = {name: value for name, value in (params or {}).items() if value is not None and value != ""}
+        return URL(self.credentials.server + path, encoded=True).with_query(query)
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except (aiohttp.ClientError, TimeoutError) as error:
+            cause = getattr(error, "os_error", None) or error
+            detail = str(cause) or "no answer in time"
+            raise Unreachable(f"Cannot reach the API server at {self.credentials.server}: {detail}.") from error
+
+    # Last, because from here on `list` in this class means the method.
+    async def list(
+        self, resource: Resource, namespace: str | None = None, *, labels: str = "", fields: str = ""
+    ) -> list[Json]:
+        pages = self.pages(resource, namespace, labels=labels, fields=fields)
+        return [msgspec.json.decode(item) async for page in pages for item in page.items or ()]
+
+
+def retry_after(header: str | None, tries: int) -> float:
+    """Seconds to pause after a 429: what the server asked for, with jitter so that the retries do not come at once."""
+    asked = float(header) if header and header.isdecimal() else 0.25 * 2.0**tries
+    return min(asked, _LONGEST_PAUSE) * random.uniform(1, 1.25)
+
+
+def _refusal(status: int, body: bytes) -> ApiError:
+    """The error in a Status object, or in whatever a proxy sent in its place."""
+    try:
+        details = msgspec.json.decode(body, type=dict[str, Any])
+    except msgspec.DecodeError:
+        details = {}
+    message = details.get("message") or body[:300].decode(errors="replace").strip() or f"HTTP {status}"
+    code = details.get("code")
+    return api_error(code if isinstance(code, int) else status, str(message), str(details.get("reason", "")))
+
+
+async def _lines(stream: aiohttp.StreamReader, *, keep_partial: bool) -> AsyncGenerator[bytes]:
+    """Split a stream into lines. aiohttp's own reader refuses long ones, and one watch event can be megabytes."""
+    rest = b""
+    async for chunk in stream.iter_any():
+        *lines, rest = (rest + chunk).split(b"\n")
+        for line in lines:
+            yield line
+        if keep_partial and len(rest) > 1 << 20:  # a program that never prints a line break
+            yield rest
+            rest = b""
+    if rest and keep_partial:
+        yield rest

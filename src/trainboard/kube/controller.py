@@ -1,0 +1,144 @@
+"""The loop that joins a cache, a decision and the executor."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from trainboard.api.errors import TrainboardError
+from trainboard.api.meta import Json, Key, Object
+from trainboard.api.plan import Plan, Refusal
+from trainboard.kube.executor import Executor, Stale
+from trainboard.kube.informer import Informer
+from trainboard.kube.queue import WorkQueue
+from trainboard.kube.store import Store, T
+
+log = logging.getLogger(__name__)
+
+WORKERS = 16
+
+_DEPTH = Gauge("trainboard_queue_depth", "Objects that wait to be reconciled.", ["controller"])
+_SECONDS = Histogram(
+    "trainboard_reconcile_seconds", "Time to decide on one object and write the result.", ["controller"]
+)
+_ERRORS = Counter("trainboard_reconcile_errors_total", "Reconciles that failed and will be retried.", ["controller"])
+_PAUSED = Gauge(
+    "trainboard_controller_paused", "1 while a controller writes nothing, as its log explains.", ["controller"]
+)
+
+Decide = Callable[[Object, list[Refusal], datetime], Plan]
+"""Gets the object, the children that the cluster refused last time, and the time in whole seconds."""
+
+
+class Controller:
+    """Reconciles every object of one kind. It acts on keys, never on events, so a restart is nothing special."""
+
+    def __init__(
+        self,
+        objects: Informer[Object],
+        decide: Decide,
+        executor: Executor,
+        *,
+        on_status: Callable[[Object, Json], None] = lambda old, status: None,
+    ) -> None:
+        """`on_status` is called once for each status that was stored."""
+        self.objects = objects
+        self.queue: WorkQueue[Key] = WorkQueue()
+        self.name = objects.resource.kind.lower()
+        self._decide = decide
+        self._executor = executor
+        self._on_status = on_status
+        self._refusals: dict[Key, tuple[str, list[Refusal]]] = {}
+        self._resumed = asyncio.Event()
+        self._resumed.set()
+        self._seconds, self._errors = _SECONDS.labels(self.name), _ERRORS.labels(self.name)
+        _DEPTH.labels(self.name).set_function(lambda: len(self.queue))
+        _PAUSED.labels(self.name).set_function(lambda: self.paused)
+        self.watch(objects, lambda item: [item.metadata.key])
+
+    def watch(self, store: Store[T], affected: Callable[[T], Iterable[Key]]) -> None:
+        """When something in the store changes, reconcile the objects that it affects, before and after the change."""
+
+        def enqueue(old: T | None, new: T | None) -> None:
+            for item in filter(None, (old, new)):
+                for key in affected(item):
+                    self.queue.add(key)
+
+        store.on_change(enqueue)
+
+    def watch_children(self, store: Store[T]) -> None:
+        resource = self.objects.resource
+
+        def owner_of(child: T) -> list[Key]:
+            owner = child.metadata.controller
+            return [Key(child.metadata.namespace, owner.name)] if owner and owner.kind == resource.kind else []
+
+        self.watch(store, owner_of)
+
+    @property
+    def paused(self) -> bool:
+        return not self._resumed.is_set()
+
+    def pause(self) -> None:
+        self._resumed.clear()
+
+    def resume(self) -> None:
+        self._resumed.set()
+
+    async def run(self) -> None:
+        """Until cancelled. Every cache that the decision reads must have been filled."""
+        for item in self.objects.all():
+            self.queue.add(item.metadata.key)
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(WORKERS):
+                workers.create_task(self._work())
+
+    async def _work(self) -> None:
+        while True:
+            key = await self.queue.get()
+            await self._resumed.wait()
+            began = time.monotonic()
+            try:
+                await self._reconcile(key)
+            except Stale:
+                self.queue.retry(key)
+            except Exception as error:  # one object's trouble, even a bug of ours, must not stop the others
+                self._errors.inc()
+                context = {"controller": self.name, "object": str(key), "retry_seconds": self.queue.retry(key)}
+                log.error("Reconcile failed: %s", error, extra=context, exc_info=not isinstance(error, TrainboardError))
+            finally:
+                self.queue.done(key)
+                self._seconds.observe(time.monotonic() - began)
+            await asyncio.sleep(0)  # a plan with no writes never yields, and the watches must get their turn
+
+    async def _reconcile(self, key: Key) -> None:
+        item = self.objects.get(key)
+        if item is None or item.metadata.deleting:  # its children are the garbage collector's
+            self._refusals.pop(key, None)
+            self.queue.forget(key)
+            return
+        # A refusal holds only for the spec that led to it.
+        revision = f"{item.metadata.uid}/{item.metadata.generation}"
+        refused_at, refusals = self._refusals.get(key, (revision, []))
+        known = refusals if refused_at == revision else []
+
+        plan = self._decide(item, known, datetime.now(UTC).replace(microsecond=0))
+        refusals = await self._executor.execute(
+            self.objects.resource, item, plan, lambda: self._on_status(item, plan.status or {})
+        )
+
+        if refusals:
+            self._refusals[key] = (revision, refusals)
+            self.queue.retry(key)
+        else:
+            self._refusals.pop(key, None)
+            self.queue.forget(key)
+        if bool(refusals) != bool(known):
+            self.queue.add(key)  # to bring the status up to date
+        if plan.wake_at is not None:
+            self.queue.add_after(key, max((plan.wake_at - datetime.now(UTC)).total_seconds(), 0.01))

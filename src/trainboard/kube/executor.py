@@ -1,0 +1,216 @@
+"""Carries out a Plan. The controllers write to the cluster through this and nothing else."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+import msgspec
+
+from trainboard.api.errors import ApiError, ClusterError, Conflict, Invalid, NotFound
+from trainboard.api.meta import Json, Metadata, Object, Stub
+from trainboard.api.plan import Child, Deletion, Notice, Plan, Refusal, Update
+from trainboard.api.resources import EVENT, POD, Resource
+from trainboard.kube.client import Kube
+from trainboard.kube.informer import Informer
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+WRITES_AT_ONCE = 32
+WRITES_AT_ONCE_PER_PLAN = 16  # below the total, so that a huge job leaves room for a small one
+
+
+class Stale(ClusterError):
+    """The plan was made from an outdated cache. Nothing is wrong: decide again."""
+
+
+class Executor:
+    """Writes in an order that is safe to interrupt at any point.
+
+    The status goes first, and only if the object is still the one that was decided on. So every deletion has its
+    reason on record, and a plan made from an outdated object does nothing at all.
+    """
+
+    def __init__(self, kube: Kube, cache: Callable[[Resource], Informer[Any] | None]) -> None:
+        self._kube = kube
+        self._cache = cache
+        self._slots = asyncio.Semaphore(WRITES_AT_ONCE)
+
+    async def execute(
+        self, resource: Resource, owner: Object, plan: Plan, on_status: Callable[[], None] = lambda: None
+    ) -> list[Refusal]:
+        """Returns the children that the cluster refused. Raises for trouble that a retry may mend."""
+        changed = plan.status is not None and plan.status != owner.status
+        if changed:
+            await self._write_status(resource, owner.metadata, plan.status)
+            on_status()
+        try:
+            await _each(plan.deletions, self._delete)
+            return await self._write_children(resource, owner.metadata, plan)
+        finally:
+            # The stored status keeps the next plan from repeating these, so they go out even if a write failed.
+            if changed and not _cancelled():
+                for notice in plan.notices:
+                    await self._announce(resource, owner.metadata, notice)
+
+    async def _write_status(self, resource: Resource, owner: Metadata, status: Json | None) -> None:
+        metadata = {"name": owner.name, "namespace": owner.namespace, "resourceVersion": owner.resource_version}
+        manifest = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata, "status": status}
+        try:
+            # Strict, because a narrower CRD would otherwise drop our records in silence.
+            await self._write(resource, self._kube.replace, manifest, "status", fieldValidation="Strict")
+        except (Conflict, NotFound) as error:
+            raise Stale(str(error)) from error
+
+    async def _write_children(self, resource: Resource, owner: Metadata, plan: Plan) -> list[Refusal]:
+        refusals: list[Refusal] = []
+        held_back = False
+
+        async def write(item: Child | Update) -> None:
+            nonlocal held_back
+            child = item.child if isinstance(item, Update) else item
+            if held_back and not child.optional and isinstance(item, Child):
+                return
+            if refusal := await self._write_child(item, child.manifest(resource, owner), owner):
+                refusals.append(refusal)
+                held_back = held_back or not child.optional
+
+        await _each(plan.updates, write)
+        for kind in dict.fromkeys(child.resource for child in plan.creations):
+            await _each([child for child in plan.creations if child.resource == kind], write)
+        return sorted(refusals, key=lambda refusal: refusal.name)
+
+    async def _write_child(self, item: Child | Update, manifest: Json, owner: Metadata) -> Refusal | None:
+        child = item.child if isinstance(item, Update) else item
+        try:
+            if isinstance(item, Update):
+                await self._update(child, manifest, item.current)
+                return None
+            try:
+                await self._write(child.resource, self._kube.create, manifest)
+            except Conflict as error:
+                if error.reason != "AlreadyExists":  # two writers raced for a quota's counter
+                    raise Stale(str(error)) from error
+                return await self._settle_clash(child, manifest, owner)
+        except ApiError as error:
+            # A webhook that is down is a 500 that can last for hours, and its victim should be told.
+            if error.transient and "webhook" not in str(error):
+                raise
+            permanent = isinstance(error, Invalid) and "admission webhook" not in str(error)
+            return Refusal(child.resource, child.name, str(error), permanent)
+        return None
+
+    async def _settle_clash(self, child: Child, manifest: Json, owner: Metadata) -> Refusal | None:
+        """The name is taken: by ourselves, by a predecessor's work for the same owner, or by someone else."""
+        found = await self._kube.find(child.resource, owner.namespace, child.name)
+        if found is None:
+            raise Stale(f"{child.resource.kind} {child.name} was deleted meanwhile")
+        current = msgspec.convert(found, Stub).metadata
+        controller = current.controller
+        if not child.owned:
+            return None
+        if current.controlled_by(owner) and child.resource == POD:
+            self._remember(POD, found)
+            return None
+        orphan = controller is None and all(current.labels.get(name) == child.labels[name] for name in child.adopt)
+        if not current.deleting and (current.controlled_by(owner) or (child.adopt and orphan)):
+            await self._update(child, manifest, current)
+            return None
+        what = f"{child.resource.kind} {child.name}"
+        if current.deleting:
+            return Refusal(child.resource, child.name, f"an earlier {what} is still being deleted")
+        whose = f"belongs to {'an earlier ' if controller.name == owner.name else ''}" if controller else "has no owner"
+        whose += f"{controller.kind} {controller.name}" if controller else ""
+        return Refusal(child.resource, child.name, f"{what} already exists and {whose}; delete it or use another name")
+
+    async def _update(self, child: Child, manifest: Json, current: Metadata) -> None:
+        try:
+            patch = replacement(child, manifest, current)
+            await self._write(child.resource, self._kube.patch, current.namespace, current.name, patch)
+        except (NotFound, Conflict) as error:
+            raise Stale(str(error)) from error
+
+    async def _delete(self, deletion: Deletion) -> None:
+        target = deletion.metadata
+        try:
+            async with self._slots:
+                answer = await self._kube.delete(deletion.resource, target.namespace, target.name, uid=target.uid)
+        except (NotFound, Conflict):
+            return  # gone already, or the name is another object's by now
+        if answer.get("metadata", {}).get("deletionGracePeriodSeconds"):
+            self._remember(deletion.resource, answer)
+
+    async def _announce(self, resource: Resource, owner: Metadata, notice: Notice) -> None:
+        now = datetime.now(UTC).replace(microsecond=0)
+        about = {"apiVersion": resource.api_version, "kind": resource.kind, "uid": owner.uid}
+        event = {
+            "metadata": {"name": f"{owner.name[:200]}.{time.time_ns():x}", "namespace": owner.namespace},
+            "involvedObject": about | {"name": owner.name, "namespace": owner.namespace},
+            "type": notice.type,
+            "reason": notice.reason,
+            "message": notice.message[:1024],
+            "source": {"component": f"{resource.kind.lower()}-controller"},
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+        }
+        try:
+            async with self._slots:
+                await self._kube.create(EVENT, event)
+        except ClusterError as error:  # the status says the same, so a lost Event is not worth a retry
+            log.info("Could not record an Event on %s %s: %s", resource.kind, owner.key, error)
+
+    async def _write(self, resource: Resource, call: Callable[..., Awaitable[Json]], *args: Any, **params: str) -> None:
+        async with self._slots:
+            written = await call(resource, *args, **params)
+        self._remember(resource, written)
+
+    def _remember(self, resource: Resource, written: Json) -> None:
+        if (cache := self._cache(resource)) is not None:
+            cache.remember(written)
+
+
+def replacement(child: Child, manifest: Json, current: Metadata) -> list[Json]:
+    """A JSON patch that replaces the child's body whole, so that removed fields go, and keeps others' annotations."""
+    wanted = manifest["metadata"]
+    # A UID cannot change, so writing it makes the patch fail on a newer object of the same name.
+    changes: Json = {"/metadata/uid": current.uid, "/metadata/labels": wanted["labels"]}
+    changes |= {f"/{section}": value for section, value in child.body.items()}
+    if current.annotations:
+        for name, value in wanted["annotations"].items():
+            changes[f"/metadata/annotations/{name.replace('~', '~0').replace('/', '~1')}"] = value
+    else:
+        changes["/metadata/annotations"] = wanted["annotations"]
+    if current.controller is None and child.owned:
+        others = [reference.to_json() for reference in current.owner_references]
+        changes["/metadata/ownerReferences"] = others + wanted["ownerReferences"]
+    return [{"op": "add", "path": path, "value": value} for path, value in changes.items()]
+
+
+async def _each(items: Iterable[T], action: Callable[[T], Awaitable[None]]) -> None:
+    """Act on all items, a few at a time. After an error no more are started, and those under way are finished."""
+    pending = list(items)[::-1]
+
+    async def work() -> None:
+        try:
+            while pending:
+                await action(pending.pop())
+        except Exception:
+            pending.clear()
+            raise
+
+    workers = [work() for _ in range(min(len(pending), WRITES_AT_ONCE_PER_PLAN))]
+    for result in await asyncio.gather(*workers, return_exceptions=True) if workers else ():
+        if isinstance(result, BaseException):
+            raise result
+
+
+def _cancelled() -> bool:
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0

@@ -1,0 +1,85 @@
+"""Reach a pod's port through the API server, as `kubectl port-forward` does."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+import aiohttp
+
+from trainboard.api.errors import ClusterError, TrainboardError
+from trainboard.api.meta import Key
+from trainboard.api.resources import POD
+from trainboard.kube.client import Kube
+
+log = logging.getLogger(__name__)
+
+PROTOCOL = "v4.channel.k8s.io"
+_DATA, _ERROR = 0, 1
+
+
+async def pipe(kube: Kube, pod: Key, port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    """Join one connection to a pod's port, until either side closes it."""
+
+    async def send() -> None:
+        while data := await reader.read(64 * 1024):
+            await socket.send_bytes(bytes([_DATA]) + data)
+
+    async def receive() -> None:
+        greeted: set[int] = set()
+        async for message in socket:
+            if message.type != aiohttp.WSMsgType.BINARY or not message.data:
+                continue
+            channel, data = message.data[0], message.data[1:]
+            if channel not in greeted:  # each channel opens with the port's number
+                greeted.add(channel)
+                data = data[2:]
+            if channel == _ERROR and data:
+                raise ClusterError(f"Cannot reach port {port} of pod {pod}: {data.decode(errors='replace')}")
+            writer.write(data)
+            await writer.drain()
+
+    async with kube.websocket(POD.path(*pod, "portforward"), {"ports": port}, PROTOCOL) as socket:
+        tasks = [asyncio.create_task(send()), asyncio.create_task(receive())]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+
+@asynccontextmanager
+async def forward(
+    kube: Kube, target: Callable[[], Awaitable[tuple[Key, int]]], local_port: int = 0
+) -> AsyncIterator[int]:
+    """Listen on loopback, and yield the port. `target` is asked anew for each connection, as pods get replaced."""
+    connections: set[asyncio.Task[None]] = set()
+
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            await pipe(kube, *await target(), reader, writer)
+        except (TrainboardError, OSError, aiohttp.ClientError) as error:
+            log.info("A forwarded connection ended: %s", error)
+        finally:
+            writer.close()
+
+    def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        task = asyncio.create_task(serve(reader, writer))
+        connections.add(task)
+        task.add_done_callback(connections.discard)
+
+    try:
+        server = await asyncio.start_server(accept, "127.0.0.1", local_port)
+    except OSError as error:
+        raise ClusterError(f"Cannot listen on port {local_port}: {error.strerror}. Choose another.") from error
+    try:
+        yield server.sockets[0].getsockname()[1]
+    finally:
+        server.close()
+        for task in connections:
+            task.cancel()
+        await asyncio.gather(*connections, return_exceptions=True)

@@ -1,0 +1,73 @@
+"""A queue of keys to reconcile. It knows nothing of Kubernetes."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Hashable
+from typing import Generic, TypeVar
+
+K = TypeVar("K", bound=Hashable)
+
+
+class WorkQueue(Generic[K]):
+    """First in, first out, with two guarantees: a key waits at most once, and no two workers hold it at a time.
+
+    A key that is added while a worker holds it goes to the back when the worker is `done`, so a burst of changes
+    costs one more pass, and one busy object cannot starve the others.
+    """
+
+    def __init__(self, *, first_delay: float = 0.05, longest_delay: float = 15.0) -> None:
+        self._ready: asyncio.Queue[K] = asyncio.Queue()
+        self._wanted: set[K] = set()
+        self._held: set[K] = set()
+        self._timers: dict[K, asyncio.TimerHandle] = {}
+        self._delays: dict[K, float] = {}
+        self._first_delay = first_delay
+        self._longest_delay = longest_delay
+
+    def __len__(self) -> int:
+        return len(self._wanted)
+
+    def add(self, key: K) -> None:
+        if key not in self._wanted:
+            self._wanted.add(key)
+            if key not in self._held:
+                self._ready.put_nowait(key)
+
+    def add_after(self, key: K, seconds: float) -> None:
+        """A key has one timer, and the earlier time wins."""
+        loop = asyncio.get_running_loop()
+        due = loop.time() + seconds
+        if timer := self._timers.get(key):
+            if timer.when() <= due:
+                return
+            timer.cancel()
+        self._timers[key] = loop.call_at(due, self._fire, key)
+
+    def retry(self, key: K) -> float:
+        """Add the key after a delay that doubles with each call until `forget`. Returns the delay."""
+        delay = self._delays.get(key, self._first_delay)
+        self._delays[key] = min(delay * 2, self._longest_delay)
+        self.add_after(key, delay)
+        return delay
+
+    def forget(self, key: K) -> None:
+        """Drop the key's timer and its record of failures."""
+        self._delays.pop(key, None)
+        if timer := self._timers.pop(key, None):
+            timer.cancel()
+
+    async def get(self) -> K:
+        key = await self._ready.get()
+        self._wanted.remove(key)
+        self._held.add(key)
+        return key
+
+    def done(self, key: K) -> None:
+        self._held.remove(key)
+        if key in self._wanted:
+            self._ready.put_nowait(key)
+
+    def _fire(self, key: K) -> None:
+        del self._timers[key]
+        self.add(key)

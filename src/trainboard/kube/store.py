@@ -1,0 +1,110 @@
+"""The cache behind an informer: objects by key, indexes over them, and the rule for which version wins."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Generic, TypeVar
+
+from trainboard.api.meta import Key, Stub
+
+T = TypeVar("T", bound=Stub)
+
+Handler = Callable[[T | None, T | None], None]
+"""Called with the old and the new object. The old one is None for an addition, and the new one for a deletion."""
+
+
+def _version(item: Stub) -> int:
+    # Within one kind, resource versions are increasing integers.
+    return int(item.metadata.resource_version)
+
+
+class Index(Generic[T]):
+    """Finds objects by any values derived from them."""
+
+    def __init__(self, values: Callable[[T], Iterable[Hashable]]) -> None:
+        self._values = values
+        self._buckets: dict[Hashable, dict[Key, T]] = {}
+
+    def __getitem__(self, value: Hashable) -> list[T]:
+        return list(self._buckets.get(value, {}).values())
+
+    def move(self, old: T | None, new: T | None) -> None:
+        if old is not None:
+            for value in set(self._values(old)):
+                bucket = self._buckets[value]
+                del bucket[old.metadata.key]
+                if not bucket:
+                    del self._buckets[value]
+        if new is not None:
+            for value in self._values(new):
+                self._buckets.setdefault(value, {})[new.metadata.key] = new
+
+
+class Store(Generic[T]):
+    """Holds what the watch has reported, and also what this process has itself just written.
+
+    So a decision never sees a state older than its own last write: a pod that it made is not missing, and a result
+    that it recorded is not forgotten, however far the watch lags. Nothing ever goes back to an older version.
+    """
+
+    def __init__(self) -> None:
+        self._items: dict[Key, T] = {}
+        self._handlers: list[Handler[T]] = []
+        self._indexes: list[Index[T]] = []
+        self._watched_to = 0
+
+    def get(self, key: Key) -> T | None:
+        return self._items.get(key)
+
+    def all(self) -> list[T]:
+        return list(self._items.values())
+
+    def on_change(self, handler: Handler[T]) -> None:
+        """Handlers run inside the watch loop, so they must be quick and must not raise."""
+        self._handlers.append(handler)
+
+    def index(self, values: Callable[[T], Iterable[Hashable]]) -> Index[T]:
+        index = Index(values)
+        for item in self._items.values():
+            index.move(None, item)
+        self._indexes.append(index)
+        return index
+
+    def wrote(self, item: T) -> None:
+        """Take the server's answer to a write of ours."""
+        # Once the watch is past this version it has reported the write, and perhaps the object's deletion too.
+        if _version(item) > self._watched_to:
+            self._put(item)
+
+    def saw(self, item: T, *, deleted: bool = False) -> None:
+        """Take an event from the watch."""
+        self._watched_to = max(self._watched_to, _version(item))
+        if not deleted:
+            self._put(item)
+        elif (held := self.get(item.metadata.key)) is not None and _version(held) <= _version(item):
+            self._change(item.metadata.key, held, None)
+
+    def listed(self, items: list[T], version: str) -> None:
+        """Take a whole list. What is not in it was deleted, unless we wrote it after the list was made."""
+        self._watched_to = int(version)
+        for key in self._items.keys() - {item.metadata.key for item in items}:
+            if _version(self._items[key]) <= self._watched_to:
+                self._change(key, self._items[key], None)
+        for item in items:
+            self._put(item)
+
+    def _put(self, item: T) -> None:
+        held = self.get(item.metadata.key)
+        # One version can read differently at different times, since the CRD of the day prunes what it does not know.
+        if held is None or (_version(held) <= _version(item) and held != item):
+            self._change(item.metadata.key, held, item)
+
+    def _change(self, key: Key, old: T | None, new: T | None) -> None:
+        if new is None:
+            del self._items[key]
+        else:
+            self._items[key] = new
+        for index in self._indexes:
+            index.move(old, new)
+        for handler in self._handlers:
+            handler(old, new)

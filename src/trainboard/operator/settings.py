@@ -1,0 +1,94 @@
+"""The operator's settings. Each is a flag and a variable, and all are checked before anything starts."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from trainboard.api.errors import InputError
+from trainboard.api.settings import setting
+from trainboard.jobs.settings import JobSettings
+from trainboard.viewers.settings import ViewerSettings
+
+_NAMESPACE = {"pattern": r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "expected": "the name of one namespace"}
+_ADDRESS = {"pattern": r"0|(\[[0-9a-fA-F:]+\]|[-.\w]*):\d{1,5}", "expected": "an address such as :8080, or 0 for none"}
+_BOOLEANS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
+
+
+@dataclass(frozen=True)
+class Settings:
+    namespace: str = setting("", "KUBEFLOW_NAMESPACE", "Watch one namespace, and not all.", **_NAMESPACE)
+    enable_tfjob: bool = setting(True, "ENABLE_TFJOB", "Run the TFJob controller.")
+    enable_viewer: bool = setting(True, "ENABLE_VIEWER", "Run the Viewer controller.")
+    enable_training: bool = setting(True, "ENABLE_TRAINING", "Run the Training controller.")
+    enable_tensorboard: bool = setting(False, "ENABLE_TENSORBOARD", "Take over Kubeflow's Tensorboards.")
+    enable_pvcviewer: bool = setting(False, "ENABLE_PVCVIEWER", "Take over Kubeflow's PVCViewers.")
+    enable_notebook: bool = setting(False, "ENABLE_NOTEBOOK", "Take over Kubeflow's Notebooks.")
+    leader_elect: bool = setting(False, "LEADER_ELECT", "Write only while holding a Lease, so that replicas can run.")
+    leader_election_namespace: str = setting(
+        "", "LEADER_ELECTION_NAMESPACE", "Where the Lease is. Unset means the operator's own.", **_NAMESPACE
+    )
+    metrics_bind_address: str = setting("0", "METRICS_BIND_ADDRESS", "Where to serve /metrics.", **_ADDRESS)
+    health_probe_bind_address: str = setting(
+        "0", "HEALTH_PROBE_BIND_ADDRESS", "Where to serve /healthz and /readyz.", **_ADDRESS
+    )
+    log_format: str = setting("text", "LOG_FORMAT", "text or json.", pattern="text|json", expected="text or json")
+    jobs: JobSettings = field(default_factory=JobSettings)
+    viewers: ViewerSettings = field(default_factory=ViewerSettings)
+
+    @classmethod
+    def from_environment(cls, environ: Mapping[str, str], arguments: Sequence[str] = ()) -> Settings:
+        """A flag wins over its variable, and an empty variable is an unset one."""
+        flags = vars(_parser().parse_args(arguments))
+        settings: Settings = _build(cls, flags, environ)
+        return settings
+
+
+def all_settings(group: Any = Settings) -> Iterator[dataclasses.Field[Any]]:
+    for item in dataclasses.fields(group):
+        yield from [item] if item.metadata else all_settings(item.default_factory)
+
+
+def flag_of(item: dataclasses.Field[Any]) -> str:
+    return f"--{item.name.replace('_', '-')}"
+
+
+def _parser() -> argparse.ArgumentParser:
+    description = "Run the controllers, against the current kubeconfig or in a pod."
+    parser = argparse.ArgumentParser("trainboard operator", description=description, allow_abbrev=False)
+    for item in all_settings():
+        default = "" if item.default == "" else f", default {str(item.default).lower()}"
+        switch: dict[str, Any] = {"nargs": "?", "const": "true"} if isinstance(item.default, bool) else {}
+        help = f"{item.metadata['help']} (${item.metadata['variable']}{default})"
+        parser.add_argument(flag_of(item), metavar="BOOL" if switch else "VALUE", help=help, **switch)
+    return parser
+
+
+def _build(group: Any, flags: Mapping[str, str | None], environ: Mapping[str, str]) -> Any:
+    values = {}
+    for item in dataclasses.fields(group):
+        if not item.metadata:
+            values[item.name] = _build(item.default_factory, flags, environ)
+        elif (given := flags[item.name]) is not None:
+            values[item.name] = _parse(item, given, flag_of(item))
+        elif given := environ.get(item.metadata["variable"]):
+            values[item.name] = _parse(item, given, item.metadata["variable"])
+    return group(**values)
+
+
+def _parse(item: dataclasses.Field[Any], text: str, source: str) -> object:
+    if isinstance(item.default, bool):
+        value: object = _BOOLEANS.get(text.lower())
+        expected = "true or false"
+    elif isinstance(item.default, int):
+        value, expected = int(text) if text.isdecimal() else None, "a whole number"
+    else:
+        pattern = item.metadata["pattern"]
+        value, expected = text if not pattern or not text or re.fullmatch(pattern, text) else None, ""
+    if value is None:
+        raise InputError(f"{source} is {text!r}, and should be {item.metadata['expected'] or expected}.")
+    return value

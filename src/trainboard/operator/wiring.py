@@ -1,0 +1,86 @@
+"""What the controllers of one operator share: the client, one cache for each kind, and the executor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine
+from functools import cached_property
+from typing import Any
+
+from trainboard.api.core import Event, Pod
+from trainboard.api.diagnosis import POD_WARNINGS
+from trainboard.api.meta import MANAGED_BY_LABEL, Json, Key, Metadata, Object, Stub
+from trainboard.api.resources import EVENT, POD, Resource
+from trainboard.kube import Informer, Kube
+from trainboard.kube.controller import Controller, Decide
+from trainboard.kube.executor import Executor
+from trainboard.kube.store import Index, T
+from trainboard.operator.settings import Settings
+
+
+class Wiring:
+    """Each controller's `wire` function asks this for what it needs. Nothing is watched that nobody asked for."""
+
+    def __init__(self, kube: Kube, settings: Settings) -> None:
+        self.kube = kube
+        self.settings = settings
+        self.caches: dict[Resource, Informer[Any]] = {}
+        self.controllers: list[Controller] = []
+        self.tasks: list[Callable[[], Coroutine[None, None, None]]] = []  # run beside the controllers
+        self.executor = Executor(kube, self.caches.get)
+        self._by_owner: dict[Resource, Index[Any]] = {}
+
+    def cache(self, resource: Resource, type: type[T], *, labels: str = "", fields: str = "") -> Informer[T]:
+        """The kind's one cache. Those who share a kind must agree on its type and selectors."""
+        if resource not in self.caches:
+            namespace = self.settings.namespace or None
+            self.caches[resource] = Informer(self.kube, resource, type, namespace, labels=labels, fields=fields)
+        return self.caches[resource]
+
+    def own(self, resource: Resource, type: type[T]) -> Informer[T]:
+        """The cache of a kind of which only the operator's own objects matter."""
+        return self.cache(resource, type, labels=MANAGED_BY_LABEL)
+
+    def controller(
+        self, resource: Resource, decide: Decide, *, on_status: Callable[[Object, Json], None] = lambda old, new: None
+    ) -> Controller:
+        controller = Controller(self.cache(resource, Object), decide, self.executor, on_status=on_status)
+        self.controllers.append(controller)
+        return controller
+
+    def children(self, cache: Informer[T], owner: Metadata) -> list[T]:
+        """The objects in a cache that an owner controls."""
+        if cache.resource not in self._by_owner:
+            self._by_owner[cache.resource] = cache.index(_controller_uid)
+        return self._by_owner[cache.resource][owner.uid]
+
+    def child(self, cache: Informer[T], owner: Metadata, name: str) -> T | None:
+        found = cache.get(Key(owner.namespace, name))
+        return found if found is not None and found.metadata.controlled_by(owner) else None
+
+    @property
+    def pods(self) -> Informer[Pod]:
+        """Everyone's, since a viewer must know who else uses its volume."""
+        return self.cache(POD, Pod)
+
+    @property
+    def pod_warnings(self) -> Informer[Event]:
+        return self.cache(EVENT, Event, fields="type=Warning,involvedObject.kind=Pod")
+
+    def warning_for(self, pod: Pod) -> Event | None:
+        """The latest Event that says why a pod's volumes or sandbox are not there."""
+        events = self._warnings_by_pod[pod.metadata.uid]
+        # A failed attach is followed by mounts that time out because of it, which say less.
+        return max(events, key=lambda e: (e.reason == "FailedAttachVolume", str(e.time)), default=None)
+
+    def warned_pod(self, event: Event) -> Pod | None:
+        if event.reason not in POD_WARNINGS:
+            return None
+        return self.pods.get(Key(event.metadata.namespace, event.involved_object.name))
+
+    @cached_property
+    def _warnings_by_pod(self) -> Index[Event]:
+        return self.pod_warnings.index(lambda e: [e.involved_object.uid] if e.reason in POD_WARNINGS else [])
+
+
+def _controller_uid(item: Stub) -> list[str]:
+    return [owner.uid] if (owner := item.metadata.controller) else []

@@ -1,0 +1,1 @@
+"""Decisions about Viewers. `plan.plan` is the way in. Nothing here does I/O."""
