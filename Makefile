@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 
-.PHONY: install demo test check format lock
+.PHONY: install demo test check image format lock
 
 install: .venv/installed ## Put the command, all extras and the test tools in .venv
 
@@ -17,6 +17,13 @@ check: install ## Lint, types and import order
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+IMAGE ?= trainboard:dev
+# Docker's client is often installed with no engine behind it.
+IMAGE_BUILDER ?= $(shell { docker info >/dev/null 2>&1 && echo docker; } || command -v podman || command -v buildah)
+
+image: ## Build the image of the operator, the dashboard and the viewers, named $(IMAGE)
+	$(or $(IMAGE_BUILDER),$(error Building the image needs podman, buildah or a running Docker)) build $(IMAGE_FLAGS) -t $(IMAGE) .
 
 format: install
 	$(BIN)/ruff check --fix-only .
