@@ -1,0 +1,65 @@
+"""What must be in the API before the cluster counts as up."""
+
+from __future__ import annotations
+
+import asyncio
+
+from trainboard.api.crds import crds
+from trainboard.api.errors import ApiError, ClusterError, Unreachable
+from trainboard.api.meta import Json
+from trainboard.api.resources import CRD, SERVICE_ACCOUNT
+from trainboard.kube import Kube
+from trainboard.local import credentials
+from trainboard.local.home import Home
+from trainboard.local.waiting import until
+
+_ESTABLISH_SECONDS = 60
+
+
+async def api_is_ready(kube: Kube) -> bool:
+    try:
+        await kube.request("GET", "/readyz")
+    except ClusterError:
+        return False
+    return True
+
+
+async def install_crds(kube: Kube) -> None:
+    async def install(crd: Json) -> None:
+        name = crd["metadata"]["name"]
+
+        async def established() -> bool:
+            return _is_established(await kube.get(CRD, None, name))
+
+        if not _is_established(await kube.apply(CRD, crd)):
+            try:
+                await asyncio.wait_for(until(established), _ESTABLISH_SECONDS)
+            except TimeoutError:
+                raise ClusterError(f"The CRD {name} was not accepted. See `kubectl describe crd {name}`.") from None
+
+    await asyncio.gather(*map(install, crds()))
+
+
+async def default_account_exists(kube: Kube) -> bool:
+    """Pods are refused until the controller manager has made it."""
+    return await kube.find(SERVICE_ACCOUNT, "default", "default") is not None
+
+
+async def refresh(home: Home) -> None:
+    """Gives a running cluster this release's CRDs. Raises Unreachable if it is worth trying again."""
+    async with credentials.connect(home) as kube:
+        if not await api_is_ready(kube):
+            raise Unreachable(f"The embedded cluster's API server is not ready. Its logs are in {home.logs}.")
+        try:
+            await install_crds(kube)
+        except ApiError as error:
+            if error.transient:
+                raise Unreachable(str(error)) from error
+            raise
+    if not home.kubeconfig.exists():
+        credentials.write_kubeconfig(home, kube.credentials.server)
+
+
+def _is_established(crd: Json) -> bool:
+    conditions = crd.get("status", {}).get("conditions") or []
+    return any(condition["type"] == "Established" and condition["status"] == "True" for condition in conditions)

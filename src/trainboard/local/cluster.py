@@ -1,0 +1,148 @@
+"""Starts, stops and describes the embedded cluster from the outside."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from trainboard.api.errors import ClusterError, InputError, Unreachable
+from trainboard.local import alias
+from trainboard.local.files import last_lines, locked, read_json
+from trainboard.local.home import Home
+from trainboard.local.processes import Identity, Ledger
+
+DAEMON = "daemon"
+_PARTS = (DAEMON, "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+_START_SECONDS = 180
+_STOP_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class LocalStatus:
+    running: bool
+    server: str | None
+    pids: dict[str, int]  # by program; after a crash, those that are left
+    home: Path
+    logs: Path
+
+
+class LocalCluster:
+    """The embedded cluster in one home: `home`, or else TRAINBOARD_HOME, or else the user's data folder."""
+
+    def __init__(self, home: Path | None = None) -> None:
+        self._home = Home.find(home)
+        self._ledger = Ledger(self._home)
+
+    @property
+    def kubeconfig(self) -> Path:
+        return self._home.kubeconfig
+
+    def claim_folder(self, namespace: str, claim: str) -> Path | None:
+        """The folder behind a claim, if it has one. The cluster need not be running."""
+        folder = self._home.claim(namespace, claim)
+        return folder if folder.is_dir() else None
+
+    def work_folder(self, namespace: str, job: str) -> Path:
+        """Holds the working folder of each of the job's pods that was given shipped code, under the pod's name."""
+        return self._home.work(namespace, job)
+
+    def status(self) -> LocalStatus:
+        pids = {name: identity.pid for name in _PARTS if (identity := self._ledger.alive(name))}
+        running = len(pids) == len(_PARTS) and bool(read_json(self._home.daemon_state).get("ready"))
+        return LocalStatus(running, self._home.server() if running else None, pids, self._home.root, self._home.logs)
+
+    def up(self, progress: Callable[[str], None] = lambda _: None, *, operator: bool = True) -> None:
+        """Returns when the cluster can run jobs.
+
+        The call that starts the cluster decides whether it has an operator, and its environment gives the settings.
+        """
+        from trainboard.local import binaries
+
+        binaries.require_linux()
+        if not self._ledger.alive(DAEMON):
+            binaries.locate()  # refuses an unsupported machine before anything is written
+        self._home.prepare()
+        with locked(self._lock, lambda: progress("Waiting for another command that is using the embedded cluster")):
+            if self._join():
+                return
+            programs = binaries.ensure(progress)
+            progress("Starting the embedded cluster")
+            self._stop()
+            try:
+                if not self._await_ready(self._start(programs, operator)):
+                    raise self._failure()
+            except BaseException:  # also Ctrl-C, which must not leave half a cluster
+                self._stop()
+                raise
+
+    def down(self) -> None:
+        """Stops every process. Objects and files stay for the next `up`."""
+        if sys.platform == "linux" and (self._home.root / "format").exists():
+            self._home.prepare()
+            with locked(self._lock):
+                self._stop()
+
+    @property
+    def _lock(self) -> Path:
+        return self._home.run / "lock"
+
+    def _join(self) -> bool:
+        """Brings a running cluster up to date. False if there is none."""
+        from trainboard.local.blocking import run_blocking
+        from trainboard.local.bootstrap import refresh
+
+        deadline = time.monotonic() + _START_SECONDS
+        while (daemon := self._ledger.alive(DAEMON)) and self._await_ready(daemon):
+            try:
+                run_blocking(refresh(self._home))
+            except Unreachable:  # the daemon is starting the API server again, or has just died itself
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
+            else:
+                return daemon.alive()
+        return False
+
+    def _start(self, programs: Path, operator: bool) -> Identity | None:
+        # -P keeps the working folder off the module path.
+        argv = [sys.executable, "-P", "-m", "trainboard.local.daemon", str(self._home.root), str(programs)]
+        with (self._home.logs / f"{DAEMON}.log").open("ab") as log:
+            process = self._ledger.start(
+                DAEMON, [*argv, *(["--operator"] * operator)], cwd=self._home.root, env=os.environ, output=log.fileno()
+            )
+        threading.Thread(target=process.wait, daemon=True).start()  # so that a long-lived caller keeps no zombie
+        return self._ledger.alive(DAEMON)
+
+    def _await_ready(self, daemon: Identity | None) -> bool:
+        """False if the daemon ends first."""
+        deadline = time.monotonic() + _START_SECONDS
+        while daemon and daemon.alive():
+            if self.status().running:
+                return True
+            if time.monotonic() > deadline:
+                raise ClusterError(
+                    f"The embedded cluster was not ready after {_START_SECONDS} s. Its logs are in {self._home.logs}."
+                )
+            time.sleep(0.05)
+        return False
+
+    def _failure(self) -> ClusterError | InputError:
+        state = read_json(self._home.daemon_state)
+        if state.get("exitCode") == InputError.exit_code:
+            return InputError(state["error"])
+        cause = state.get("error") or last_lines(self._home.logs / f"{DAEMON}.log", 5)
+        return ClusterError(f"The embedded cluster did not start: {cause}\nIts logs are in {self._home.logs}.")
+
+    def _stop(self) -> None:
+        if daemon := self._ledger.alive(DAEMON):
+            daemon.send(signal.SIGTERM)
+            daemon.wait(_STOP_SECONDS)
+        self._ledger.end_all()
+        self._home.daemon_state.unlink(missing_ok=True)
+        alias.remove(self._home)

@@ -1,0 +1,133 @@
+"""The one Python process of the embedded cluster. `LocalCluster.up` starts it, and SIGTERM stops it."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import logging
+import os
+import resource
+import shutil
+import signal
+import sys
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+from trainboard.api.errors import ClusterError, TrainboardError
+from trainboard.kube import Kube
+from trainboard.local import bootstrap, credentials, storage
+from trainboard.local.control_plane import ControlPlane
+from trainboard.local.files import write_json
+from trainboard.local.home import Home
+from trainboard.local.node.agent import ProcessNode
+from trainboard.local.ports import LOOPBACK, PortTable
+from trainboard.local.processes import Ledger
+from trainboard.local.waiting import until
+
+log = logging.getLogger("trainboard.local.daemon")
+
+_LOG_BYTES = 10 << 20
+
+
+async def serve(home: Home, programs: Path, *, operator: bool) -> None:
+    """Brings the parts up in order, and runs until it is cancelled or one of them fails."""
+    ledger = Ledger(home)
+    ports = PortTable(home.run / "control-plane-ports.json").assign(["api", "node"])
+    credentials.ensure_keys(home)
+    credentials.write_kubeconfig(home, f"https://{LOOPBACK}:{ports['api']}")
+    control_plane = ControlPlane(home, programs, ledger, ports["api"])
+    control_plane.remove_sockets()
+
+    async with AsyncExitStack() as stack:  # unwinds from the bottom: tasks, then pods, then the control plane
+        stack.callback(ledger.end_all)
+        stack.callback(control_plane.stop)
+        kube = await stack.enter_async_context(credentials.connect(home, "trainboard-node"))
+        node = ProcessNode(kube, home, ledger, ports["node"])
+        stack.push_async_callback(node.shut_down)
+        operator_kube = await stack.enter_async_context(credentials.connect(home))
+        tasks = await stack.enter_async_context(asyncio.TaskGroup())
+
+        tasks.create_task(_keep_house(home))
+        tasks.create_task(control_plane.keep_running("etcd"))
+        await until(control_plane.etcd_listens)
+        tasks.create_task(control_plane.keep_running("kube-apiserver"))
+        await until(lambda: bootstrap.api_is_ready(kube))
+
+        # Before the controller manager, whose garbage collector looks for new kinds only every 30 seconds.
+        await bootstrap.install_crds(kube)
+        await storage.install_class(kube)
+        tasks.create_task(control_plane.keep_running("kube-controller-manager"))
+        tasks.create_task(control_plane.keep_running("kube-scheduler"))
+        tasks.create_task(storage.Provisioner(kube, home).run())
+        tasks.create_task(node.run())
+        await node.ready.wait()
+        if operator:
+            tasks.create_task(_operate(operator_kube))
+        await until(lambda: bootstrap.default_account_exists(kube))
+        write_json(home.daemon_state, {"ready": True})
+        log.info("Ready at %s", kube.credentials.server)
+
+
+async def _operate(kube: Kube) -> None:
+    """The place for the operator."""
+
+
+async def _keep_house(home: Home) -> NoReturn:
+    """Bounds the programs' logs, and ends a cluster that `down` could no longer find."""
+    while home.internal_kubeconfig.exists():
+        for file in home.logs.glob("*.log"):
+            with suppress(OSError):
+                if file.stat().st_size > _LOG_BYTES:
+                    # The writers keep the file open, and append, so it is emptied and not renamed.
+                    await asyncio.to_thread(shutil.copyfile, file, file.with_suffix(".log.1"))
+                    os.truncate(file, 0)
+        await asyncio.sleep(2)
+    raise ClusterError(f"{home.root} was removed.")
+
+
+async def _until_signalled(home: Home, work: Coroutine[Any, Any, None]) -> None:
+    task = asyncio.create_task(work)
+
+    def stop() -> None:
+        if not task.cancelling():  # a second signal must not cut the shutdown short
+            home.daemon_state.unlink(missing_ok=True)
+            task.cancel()
+
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    with suppress(asyncio.CancelledError):
+        await task
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    return _first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("home", type=Path)
+    parser.add_argument("programs", type=Path)
+    parser.add_argument("--operator", action="store_true")
+    options = parser.parse_args()
+    home = Home(options.home)
+
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    # Each container holds a pipe and a log file open, and the usual soft limit is 1,024.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536)), hard))
+    try:
+        asyncio.run(_until_signalled(home, serve(home, options.programs, operator=options.operator)))
+    except Exception as error:
+        log.exception("The cluster has stopped")
+        cause = _first_cause(error)
+        code = cause.exit_code if isinstance(cause, TrainboardError) else 1
+        with suppress(OSError):
+            write_json(home.daemon_state, {"error": str(cause) or repr(cause), "exitCode": code})
+        return code
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

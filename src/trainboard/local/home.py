@@ -1,0 +1,113 @@
+"""Where the embedded cluster keeps everything."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from trainboard.api.errors import InputError
+from trainboard.local.files import read_json, write_atomically
+
+FORMAT = "1"
+_FOLDERS = ("control-plane", "run", "logs", "pods", "claims", "work")
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def find(cls, root: Path | None = None) -> Home:
+        chosen = root or os.environ.get("TRAINBOARD_HOME") or platformdirs.user_data_path("trainboard")
+        return cls(Path(chosen).expanduser().resolve())
+
+    @property
+    def id(self) -> str:
+        """Tells this cluster's processes from those of a cluster in another home, or in a copy of this one."""
+        return hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
+
+    @property
+    def kubeconfig(self) -> Path:
+        return self.root / "kubeconfig"
+
+    @property
+    def control_plane(self) -> Path:
+        """Keys, etcd's data and its sockets; the working folder of the control plane's programs."""
+        return self.root / "control-plane"
+
+    @property
+    def internal_kubeconfig(self) -> Path:
+        return self.control_plane / "kubeconfig"
+
+    @property
+    def daemon_state(self) -> Path:
+        """What the daemon has to tell `up`: that it is ready, or why it gave up."""
+        return self.run / "daemon.json"
+
+    @property
+    def run(self) -> Path:
+        """Locks, ports and the record of running processes."""
+        return self.root / "run"
+
+    @property
+    def logs(self) -> Path:
+        return self.root / "logs"
+
+    @property
+    def pods(self) -> Path:
+        return self.root / "pods"
+
+    def claim(self, namespace: str, name: str) -> Path:
+        return self.root / "claims" / _component(namespace) / _component(name)
+
+    def work(self, namespace: str, job: str) -> Path:
+        return self.root / "work" / _component(namespace) / _component(job)
+
+    def server(self) -> str | None:
+        """The API server's URL at the last start."""
+        clusters = read_json(self.internal_kubeconfig).get("clusters")
+        return clusters[0]["cluster"]["server"] if clusters else None
+
+    def prepare(self) -> None:
+        """Creates the layout, or checks that an existing one is ours to use."""
+        try:
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._check_format()
+            # The home itself may be a folder that the user shares, so privacy starts one level down.
+            for folder in (self.root / name for name in _FOLDERS):
+                folder.mkdir(mode=0o700, exist_ok=True)
+                if folder.stat().st_uid != os.geteuid():
+                    raise InputError(f"{folder} belongs to another user. Set TRAINBOARD_HOME to a folder of your own.")
+                folder.chmod(0o700)
+        except OSError as error:
+            raise InputError(
+                f"Cannot keep the embedded cluster in {self.root}: {error.strerror}. "
+                "Set TRAINBOARD_HOME to a folder that you can write to."
+            ) from error
+
+    def _check_format(self) -> None:
+        # Looked at before the format file, which a simultaneous `up` writes before it makes any folder.
+        taken = [name for name in (*_FOLDERS, self.kubeconfig.name) if (self.root / name).exists()]
+        file = self.root / "format"
+        if not file.exists():
+            if taken:
+                raise InputError(
+                    f"{self.root} holds a '{taken[0]}' that Trainboard did not make. "
+                    "Set TRAINBOARD_HOME to an empty folder."
+                )
+            write_atomically(file, f"{FORMAT}\n".encode())
+        elif (found := file.read_text().strip()) != FORMAT:
+            raise InputError(
+                f"{self.root} is in format {found}, and this release of Trainboard reads format {FORMAT}. "
+                "Upgrade Trainboard, or set TRAINBOARD_HOME to another folder."
+            )
+
+
+def _component(name: str) -> str:
+    if name in ("", ".", "..") or "/" in name:
+        raise InputError(f"{name!r} is not a Kubernetes name.")
+    return name

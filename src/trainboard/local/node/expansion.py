@@ -1,0 +1,13 @@
+"""`$(VAR)` references, by Kubernetes' rules."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+_REFERENCE = re.compile(r"\$(?:\$|\(([^)]*)\))")
+
+
+def expand(text: str, variables: Mapping[str, str]) -> str:
+    """`$$` is one dollar, an unknown reference stays as it is, and a value is not expanded again."""
+    return _REFERENCE.sub(lambda match: "$" if match[1] is None else variables.get(match[1], match[0]), text)

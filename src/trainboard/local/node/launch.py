@@ -1,0 +1,82 @@
+"""Turns a container into the process that stands in for it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from trainboard.api.meta import Json, Object
+from trainboard.local.node.environment import CannotStart
+from trainboard.local.node.expansion import expand
+from trainboard.local.node.mapping import find_addresses, map_addresses, map_paths
+
+PYTHON_ANNOTATION = "trainboard.dev/python"
+
+# What a program needs to work on this machine at all. The rest, credentials above all, comes from the manifest only,
+# as it will on a real cluster.
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "ALL_PROXY")
+_INHERITED = (
+    *("HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "LD_LIBRARY_PATH"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT"),
+    *_PROXIES,
+    *(name.lower() for name in _PROXIES),
+)
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    env: dict[str, str]
+    cwd: str
+
+    def addresses(self, domain: str) -> list[str]:
+        return find_addresses([*self.argv, *self.env.values()], domain)
+
+    def mapped(self, mounts: Mapping[str, str], ports: Mapping[str, int], domain: str) -> Launch:
+        def local(text: str) -> str:
+            return map_paths(map_addresses(text, ports, domain), mounts)
+
+        env = {name: local(value) for name, value in self.env.items()}
+        return Launch([local(word) for word in self.argv], env, local(self.cwd))
+
+    def on_host(self, pod: Object, python: Path, host: Mapping[str, str]) -> Launch:
+        """Adds what an image and a container runtime would provide. These are local already, and are not mapped."""
+        env = {name: host[name] for name in _INHERITED if name in host}
+        if any(name.upper() in _PROXIES for name in env):
+            # Replicas find each other on loopback, and gRPC would send even that through a proxy.
+            direct = ",".join(filter(None, [env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1,localhost"]))
+            env |= {"no_proxy": direct, "NO_PROXY": direct}
+        env |= {"HOSTNAME": pod.spec.get("hostname") or pod.metadata.name, "PYTHONUNBUFFERED": "1", **self.env}
+        path = self.env.get("PATH") or host.get("PATH") or os.defpath
+        return replace(self, env=env | {"PATH": f"{python.parent}{os.pathsep}{path}", "TRAINBOARD_LOCAL_NODE": "1"})
+
+
+def declared(container: Json, variables: dict[str, str]) -> Launch:
+    """The process as a real container would have it."""
+    words = [*container.get("command", []), *container.get("args", [])]
+    if not words:
+        raise CannotStart(
+            "CreateContainerError",
+            f'Container "{container["name"]}" has no command, and local mode does not run images, so it cannot use '
+            f"the entrypoint of {container.get('image')}. Set `command`, for example [python, train.py].",
+        )
+    cwd = expand(container.get("workingDir", ""), variables)
+    return Launch([expand(word, variables) for word in words], variables, cwd)
+
+
+def port_number(container: Json, port: int | str) -> int | None:
+    """A port given by number, or by the name that the container declares for it."""
+    if isinstance(port, int) or port.isdecimal():
+        return int(port)
+    return next((entry["containerPort"] for entry in container.get("ports", []) if entry.get("name") == port), None)
+
+
+def own_addresses(pod: Object, port: int) -> list[str]:
+    """The names under which other pods may know a port of this pod."""
+    name, namespace = pod.metadata.name, pod.metadata.namespace
+    hosts = [name]  # a Service for each replica
+    if subdomain := pod.spec.get("subdomain"):
+        hosts.insert(0, f"{pod.spec.get('hostname') or name}.{subdomain}")
+    return [f"{host}.{namespace}.svc:{port}" for host in hosts]

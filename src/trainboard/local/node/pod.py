@@ -1,0 +1,196 @@
+"""Takes one pod from its arrival on the node to its deletion."""
+
+from __future__ import annotations
+
+import asyncio
+import copy
+import logging
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from trainboard.api.errors import ClusterError, Conflict, Invalid, NotFound
+from trainboard.api.meta import Json, Object
+from trainboard.api.resources import POD
+from trainboard.local.files import read_json, remove_tree, write_json
+from trainboard.local.node.container import Container
+from trainboard.local.node.sandbox import Machine, Sandbox
+from trainboard.local.node.status import PodRecord, Role
+from trainboard.local.waiting import is_set_within
+
+log = logging.getLogger(__name__)
+
+_SHORTEST_GRACE = 2  # the kubelet's, even for a forced deletion
+_RETRY_SECONDS = 0.5
+
+
+class PodWorker:
+    """The status goes to disk before it goes to the API, so a node that is killed at any line knows what had run."""
+
+    def __init__(self, machine: Machine, pod: Object, predecessor: PodWorker | None = None) -> None:
+        self.sandbox = Sandbox(machine, pod)
+        self.stopped = asyncio.Event()  # no process runs, and none will
+        self.reported = asyncio.Event()  # the API has the latest status
+        self._kube = machine.kube
+        self._predecessor = predecessor
+        self._file = self.sandbox.folder / "status.json"
+        self._status = read_json(self._file) or pod.status
+        self.record = PodRecord.load(pod.spec, self._status, datetime.now(UTC))
+        self.record.recover(datetime.now(UTC))
+        self.containers = {r.name: Container(r, self.sandbox, self._changed) for r in self.record.containers}
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._unreported = asyncio.Event()
+        self._wake = asyncio.Event()
+        self._deleted = asyncio.Event()
+        self._kill_at: float | None = None  # set once the pod must stop
+        self._frozen = False
+        self.update(pod)
+
+    def update(self, pod: Object) -> None:
+        self.sandbox.pod = pod
+        if pod.metadata.deleting:
+            self._stop_within(pod.metadata.deletion_grace_period_seconds)
+            self._deleted.set()
+        self._wake.set()
+
+    def vanished(self) -> None:
+        """The pod has left the API."""
+        self._stop_within(0)
+        self._deleted.set()
+
+    def freeze(self, grace_seconds: float) -> None:
+        """Stops the processes without recording it, for the next start of the node to report as a disruption.
+
+        A program that exits with 0 on SIGTERM has not finished its work.
+        """
+        self._frozen = True
+        self._stop_within(grace_seconds)
+        for container in self.containers.values():
+            container.stop(grace_seconds)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            reporter = tasks.create_task(self._report())
+            if self.sandbox.pod.status.get("phase") in ("Succeeded", "Failed"):
+                self.reported.set()
+            else:
+                await self._live()
+            self.stopped.set()
+            await self._deleted.wait()
+            await self.reported.wait()
+            reporter.cancel()
+        if not self._frozen:
+            await self._delete()
+            await asyncio.to_thread(remove_tree, self.sandbox.folder)
+
+    async def _live(self) -> None:
+        if self._predecessor:  # it may still hold the ports and the working folder
+            await self._predecessor.stopped.wait()
+            self._predecessor = None
+        if self._status.get("startTime"):
+            self._changed()  # what recovery found; a new pod's first status is that of its first container
+        async with asyncio.TaskGroup() as tasks:
+            starting = tasks.create_task(self._start_in_order(tasks))
+            await self._until_over()
+            starting.cancel()
+            self._stop_within(self.sandbox.pod.spec["terminationGracePeriodSeconds"])
+            await self._stop_in_order()
+        if not self.record.finished:
+            for record in self.record.containers:
+                record.give_up(datetime.now(UTC))
+        self._changed()
+
+    async def _start_in_order(self, tasks: asyncio.TaskGroup) -> None:
+        for name, container in self.containers.items():
+            if self._kill_at is not None or self.record.outcome:
+                return
+            self._tasks[name] = tasks.create_task(container.run())
+            if container.record.role is Role.INIT:
+                await asyncio.wait([self._tasks[name]])
+            elif container.record.role is Role.SIDECAR:
+                await container.has_started.wait()
+
+    async def _until_over(self) -> None:
+        while self._kill_at is None and not self.record.outcome:
+            left = None
+            if deadline := self.sandbox.pod.spec.get("activeDeadlineSeconds"):
+                left = deadline - (datetime.now(UTC) - self.record.start_time).total_seconds()
+                if left <= 0:
+                    self.record.reason = "DeadlineExceeded"
+                    self.record.message = "Pod was active on the node longer than the specified deadline"
+                    return
+            self._wake.clear()
+            await is_set_within(self._wake, left)
+
+    async def _stop_in_order(self) -> None:
+        """Sidecars go last, in reverse, so that they serve the others to the end."""
+        sidecars = [[record] for record in reversed(self.record.of(Role.SIDECAR))]
+        for group in (self.record.of(Role.INIT, Role.MAIN), *sidecars):
+            for record in group:
+                self.containers[record.name].stop(self._grace_left())
+            if running := [self._tasks[record.name] for record in group if record.name in self._tasks]:
+                await asyncio.wait(running)
+
+    def _stop_within(self, seconds: float) -> None:
+        kill_at = time.monotonic() + seconds
+        self._kill_at = kill_at if self._kill_at is None else min(kill_at, self._kill_at)
+        for container in self.containers.values():
+            container.hurry(self._grace_left())
+        self._wake.set()
+
+    def _grace_left(self) -> float:
+        return max(_SHORTEST_GRACE, (self._kill_at or 0) - time.monotonic())
+
+    def _changed(self) -> None:
+        self._wake.set()
+        if self._frozen:
+            return
+        status = self.record.status(self._status, datetime.now(UTC))
+        if status == self._status and (self.reported.is_set() or self._unreported.is_set()):
+            return
+        self._status = copy.deepcopy(status)
+        try:
+            self._file.parent.mkdir(exist_ok=True)
+            write_json(self._file, status)
+        except OSError as error:  # after a crash, the API's copy is then the best that there is
+            log.warning("Cannot save the status of pod %s: %s", self.sandbox.pod.metadata.key, error)
+            with suppress(OSError):
+                self._file.unlink()
+        self.reported.clear()
+        self._unreported.set()
+
+    async def _report(self) -> None:
+        while True:
+            await self._unreported.wait()
+            self._unreported.clear()
+            try:
+                await self._patch(self._status)
+            except (NotFound, Conflict, Invalid) as error:  # the pod is gone or replaced, or no retry could help
+                if not self._deleted.is_set():
+                    log.warning("The status of pod %s was refused: %s", self.sandbox.pod.metadata.key, error)
+            except ClusterError:
+                self._unreported.set()
+                await asyncio.sleep(_RETRY_SECONDS)
+            if not self._unreported.is_set():
+                self.reported.set()
+
+    async def _patch(self, status: Json) -> None:
+        # A strategic merge leaves the conditions of others, such as the scheduler's, alone. The UID is a precondition.
+        metadata = self.sandbox.pod.metadata
+        await self._kube.request(
+            "PATCH",
+            POD.path(*metadata.key, "status"),
+            {"metadata": {"uid": metadata.uid}, "status": status},
+            content_type="application/strategic-merge-patch+json",
+        )
+
+    async def _delete(self) -> None:
+        metadata = self.sandbox.pod.metadata
+        while True:
+            try:
+                with suppress(NotFound, Conflict):
+                    await self._kube.delete(POD, *metadata.key, uid=metadata.uid, grace_seconds=0)
+            except ClusterError:
+                await asyncio.sleep(_RETRY_SECONDS)
+            else:
+                return

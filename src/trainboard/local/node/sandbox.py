@@ -1,0 +1,116 @@
+"""What a pod has on this machine: its folder, its ports, and the launches of its containers."""
+
+from __future__ import annotations
+
+import os
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from trainboard.api.errors import TrainboardError
+from trainboard.api.meta import Json, Object
+from trainboard.kube import Kube
+from trainboard.local import alias
+from trainboard.local.home import Home
+from trainboard.local.node import environment, launch, volumes
+from trainboard.local.node.environment import CONFIG_ERROR, CannotStart
+from trainboard.local.node.expansion import expand
+from trainboard.local.node.launch import Launch
+from trainboard.local.node.mapping import DEFAULT_DOMAIN
+from trainboard.local.ports import LOOPBACK, PortTable
+from trainboard.local.processes import Ledger
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What all pods share."""
+
+    kube: Kube
+    home: Home
+    ledger: Ledger
+    ports: PortTable
+
+
+class Sandbox:
+    def __init__(self, machine: Machine, pod: Object) -> None:
+        self.machine = machine
+        self.pod = pod  # replaced with each new version
+        self.folder = machine.home.pods / pod.metadata.uid
+        self.port_names: set[str] = set()  # the entries of the port table that this pod relies on
+        self._server_ports: dict[int, int] = {}
+        self._mounts: dict[str, dict[str, str]] = {}
+        self._variables: dict[str, dict[str, str]] = {}
+        self._domain = os.environ.get("CUSTOM_CLUSTER_DOMAIN", "").strip(".") or DEFAULT_DOMAIN
+
+    def local_port(self, port: int) -> int:
+        """Where the pod listens, when it believes that it listens on `port`."""
+        if port in self._server_ports:
+            return self._server_ports[port]
+        mapped = (self.machine.ports.get(address) for address in launch.own_addresses(self.pod, port))
+        return next(filter(None, mapped), port)
+
+    def termination_file(self, container: Json) -> Path:
+        return self.folder / f"{container['name']}.message"
+
+    async def prepare(self, container: Json) -> Launch:
+        """Readies the container's volumes and ports. Raises CannotStart."""
+        try:
+            return await self._prepare(container)
+        except TrainboardError as error:
+            raise CannotStart("ContainerCreating", str(error)) from error
+        except OSError as error:
+            raise CannotStart(CONFIG_ERROR, f"Cannot prepare {error.filename}: {error.strerror}.") from error
+
+    def command_in(self, container: Json, command: list[str]) -> list[str]:
+        """Another command for a container that is prepared, such as a probe's."""
+        argv = [expand(word, self._variables[container["name"]]) for word in command]
+        return self._mapped(Launch(argv, {}, ""), container).argv
+
+    async def _prepare(self, container: Json) -> Launch:
+        kube, pod, name = self.machine.kube, self.pod, container["name"]
+        home = alias.plain(self.machine.home)
+        sources = await volumes.fetch_sources(kube, pod.metadata.namespace, environment.sources_of(container))
+        variables = environment.variables(pod, container, sources, {})
+        if environment.is_server(container):
+            variables = environment.variables(pod, container, sources, self._listen_at(container, variables))
+        declared = launch.declared(container, variables)
+        python = self._python()
+
+        folder = home.pods / pod.metadata.uid
+        self._variables[name] = variables
+        self._mounts[name] = {
+            # Paths that are local already stay as they are, even under a mount such as /tmp.
+            **{str(path): str(path) for path in (self.machine.home.root, home.root, python.parent)},
+            container["terminationMessagePath"]: str(folder / self.termination_file(container).name),
+            **await volumes.mount_all(kube, home, pod, container, variables),
+        }
+        process = self._mapped(declared, container).on_host(pod, python, os.environ)
+        cwd = folder / "scratch" / process.cwd  # an absolute workingDir replaces the rest
+        if cwd.is_relative_to(home.root):
+            cwd.mkdir(parents=True, exist_ok=True)
+        return replace(process, cwd=str(cwd))
+
+    def _listen_at(self, container: Json, variables: dict[str, str]) -> dict[str, str]:
+        name = f"{self.pod.metadata.uid}/{container['name']}"
+        port = self._assign([name])[name]
+        if (declared := variables.get("PORT", "")).isdecimal():
+            self._server_ports[int(declared)] = port
+        return {"HOST": LOOPBACK, "PORT": str(port)}
+
+    def _mapped(self, process: Launch, container: Json) -> Launch:
+        ports = self._assign(process.addresses(self._domain))
+        return process.mapped(self._mounts[container["name"]], ports, self._domain)
+
+    def _assign(self, names: list[str]) -> dict[str, int]:
+        self.port_names.update(names)
+        return self.machine.ports.assign(names)
+
+    def _python(self) -> Path:
+        python = Path(self.pod.metadata.annotations.get(launch.PYTHON_ANNOTATION) or sys.executable)
+        if not (python.is_absolute() and python.is_file()):
+            raise CannotStart(
+                CONFIG_ERROR,
+                f"The job was submitted from the interpreter {python}, which does not exist. "
+                "Submit it again, or choose one with --python.",
+            )
+        return python

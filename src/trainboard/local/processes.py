@@ -1,0 +1,163 @@
+"""Starts processes so that they, and all that they start, can be found again after any crash.
+
+Each process leads its own session, is written in a ledger, and carries a tag in its environment. The ledger finds
+a process that has cleared its environment; the tag finds one that has left its session. A process id is trusted
+only together with its start time and the boot, since the kernel hands numbers out again.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from trainboard.local.files import read_json, write_json
+from trainboard.local.home import Home
+
+TAG_VARIABLE = "TRAINBOARD_PROCESS_TAG"
+
+
+@dataclass(frozen=True)
+class Identity:
+    pid: int
+    started: int
+    boot: str
+
+    @classmethod
+    def of(cls, pid: int) -> Identity | None:
+        entry = _inspect(pid)
+        return entry.identity if entry else None
+
+    def alive(self) -> bool:
+        entry = _inspect(self.pid)
+        return entry is not None and entry.identity == self and not entry.dead
+
+    def send(self, number: signal.Signals) -> None:
+        if self.alive():
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(self.pid, number)
+
+    def wait(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self.alive() and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+
+class Ledger:
+    """The processes of one cluster, by name."""
+
+    def __init__(self, home: Home) -> None:
+        self._folder = home.run / "processes"
+        self._cluster = home.id
+
+    def start(
+        self, name: str, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], output: int
+    ) -> subprocess.Popen[bytes]:
+        self._folder.mkdir(exist_ok=True)
+        process = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env={**env, TAG_VARIABLE: self._tag(name)},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        try:
+            if identity := Identity.of(process.pid):
+                write_json(self._folder / name, {"cluster": self._cluster, "identity": asdict(identity)})
+        except OSError:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            raise
+        return process
+
+    def alive(self, name: str) -> Identity | None:
+        identity = self._read(name)
+        return identity if identity and identity.alive() else None
+
+    def end(self, name: str) -> None:
+        """Kills a process that runs or has only just ended, and its descendants, and waits until they are gone."""
+        if leader := self._read(name):
+            # Its number cannot have come round again so soon, so its session is still its own.
+            _kill_all([leader], self._tag(name), sessions={leader.pid})
+        (self._folder / name).unlink(missing_ok=True)
+
+    def end_all(self) -> None:
+        """The same for every process of the cluster, apart from the caller."""
+        entries = list(self._folder.glob("*"))
+        if leaders := [leader for entry in entries if (leader := self._read(entry.name))]:
+            _kill_all(leaders, f"{self._cluster}/", sessions=set())
+        for entry in entries:
+            if not self.alive(entry.name):
+                entry.unlink(missing_ok=True)
+
+    def _tag(self, name: str) -> str:
+        return f"{self._cluster}/{name}/"
+
+    def _read(self, name: str) -> Identity | None:
+        record = read_json(self._folder / name)
+        if record.get("cluster") != self._cluster or record["identity"]["boot"] != _boot():
+            return None
+        return Identity(**record["identity"])
+
+
+def session_is_empty(session: int) -> bool:
+    return not any(entry.session == session for entry in _living())
+
+
+@dataclass(frozen=True)
+class _Entry:
+    identity: Identity
+    session: int
+    dead: bool
+
+
+@functools.cache
+def _boot() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
+def _inspect(pid: int) -> _Entry | None:
+    try:
+        # The program's name comes before these fields, and may hold spaces and brackets.
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+        state, session, threads, started = fields[0], int(fields[3]), int(fields[17]), int(fields[19])
+    except (OSError, IndexError):
+        return None
+    # A process shows as a zombie once its first thread has ended, while the others still hold its ports and locks.
+    return _Entry(Identity(pid, started, _boot()), session, dead=state in (b"Z", b"X") and threads <= 1)
+
+
+def _living() -> list[_Entry]:
+    entries = (_inspect(int(path.name)) for path in Path("/proc").iterdir() if path.name.isdigit())
+    return [entry for entry in entries if entry and not entry.dead]
+
+
+def _has_tag(pid: int, tag: str) -> bool:
+    try:
+        return f"\0{TAG_VARIABLE}={tag}".encode() in b"\0" + Path(f"/proc/{pid}/environ").read_bytes()
+    except OSError:
+        return False
+
+
+def _kill_all(leaders: Iterable[Identity], tag: str, sessions: set[int], patience: float = 10) -> None:
+    known = set(leaders)
+    since = min(leader.started for leader in known)
+    deadline = time.monotonic() + patience
+    # Repeated, because a process can fork between the search and the signal.
+    while time.monotonic() < deadline:
+        entries = [entry for entry in _living() if entry.identity.started >= since]
+        sessions |= {e.session for e in entries if e.identity in known or _has_tag(e.identity.pid, tag)}
+        found = [e.identity for e in entries if e.session in sessions and e.identity.pid != os.getpid()]
+        if not found:
+            return
+        for identity in found:
+            identity.send(signal.SIGKILL)
+        time.sleep(0.01)

@@ -1,0 +1,28 @@
+"""Helpers for tests that run on a real API server."""
+
+import asyncio
+import inspect
+import time
+
+from trainboard.api.errors import NotFound
+
+
+async def eventually(check, timeout=30.0, interval=0.05):
+    """Calls `check`, which may be async, until it returns something true, and returns that.
+
+    A failed assertion or a missing object counts as "not yet", and the last one is shown if time runs out.
+    """
+    deadline = time.monotonic() + timeout
+    while True:
+        cause = None
+        try:
+            result = check()
+            if inspect.isawaitable(result):
+                result = await result
+            if result:
+                return result
+        except (AssertionError, NotFound) as error:
+            cause = error
+        if time.monotonic() > deadline:
+            raise AssertionError(f"Not true after {timeout:g} s: {cause or check}") from cause
+        await asyncio.sleep(interval)
