@@ -80,7 +80,8 @@ def kubelet(layout: Layout, node: Node) -> Path:
         "nodeStatusUpdateFrequency": "4s",
         "syncFrequency": "5s",
         "featureGates": {"KubeletCrashLoopBackOffMax": True},
-        "crashLoopBackOff": {"maxContainerRestartPeriod": "2s"},
+        # The least allowed. A kubelet that looks within that second only looks again after 10 to 15 s, a constant.
+        "crashLoopBackOff": {"maxContainerRestartPeriod": "1s"},
     }
     return _write_json(layout.node(node.name) / "kubelet.json", config)
 
