@@ -111,3 +111,9 @@ class Plan:
     def wake(self, at: datetime) -> None:
         """Decide again at this time, unless something wants to earlier."""
         self.wake_at = min(at, self.wake_at or at)
+
+    def reached(self, time: datetime, now: datetime) -> bool:
+        """Whether the time has come. If it has not, decide again when it does."""
+        if now < time:
+            self.wake(time)
+        return now >= time

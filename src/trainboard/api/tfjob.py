@@ -131,6 +131,7 @@ class Failure(Model):
     reason: str
     node: str = ""
     exit_code: int | None = None
+    container: Annotated[str, doc("The container that failed, if it was not the one that trains.")] = ""
     message: Annotated[str, doc("What Kubernetes said, if it was Kubernetes that stopped the pod.")] = ""
     output: Annotated[str, doc("The end of the container's log, or its termination message.")] = ""
 
@@ -162,7 +163,6 @@ class Ledger(Model):
     retries: Annotated[dict[str, Retry], doc("Replicas that wait for a new pod.")] = {}
     crashes: Annotated[dict[str, int], doc("Container failures that have been counted, by pod UID.")] = {}
     held_since: Annotated[datetime | None, doc("When the job would have failed, but for peers that still ran.")] = None
-    excused_until: Annotated[datetime | None, doc("Until then, exit code 1 is put down to a peer's end.")] = None
     suspects: Annotated[list[datetime], doc("Counted retries that a lost node may yet explain.")] = []
     stop_pods: Annotated[bool, doc("The job hit a limit, so its pods stop whatever cleanPodPolicy says.")] = False
 
@@ -184,3 +184,8 @@ class TFJobStatus(Model):
 class TFJob(Stub):
     spec: TFJobSpec
     status: TFJobStatus = field(default_factory=TFJobStatus)
+
+
+def tensorboard_name(job: str) -> str:
+    """The name of the Viewer that `spec.tensorboard` makes."""
+    return f"{job}-tensorboard"

@@ -7,6 +7,8 @@ import logging
 
 from trainboard.api.errors import ClusterError, NotFound
 from trainboard.kube import Kube
+from trainboard.operator import viewers
+from trainboard.operator.jobs import JobController
 from trainboard.operator.settings import Settings
 from trainboard.operator.wiring import Wiring
 
@@ -34,6 +36,6 @@ async def run_operator(kube: Kube, settings: Settings) -> None:
 
 
 async def wire_controllers(wiring: Wiring) -> None:
-    from trainboard.operator import viewers
-
+    if wiring.settings.enable_tfjob:
+        JobController(wiring)
     await viewers.wire(wiring)

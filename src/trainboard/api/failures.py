@@ -1,0 +1,25 @@
+"""A recorded failure, in words."""
+
+from __future__ import annotations
+
+from trainboard.api.core import Terminated
+from trainboard.api.diagnosis import describe_exit, quote
+from trainboard.api.tfjob import Failure
+
+DISRUPTIONS = {
+    "Deleted": "was deleted",
+    "Evicted": "was evicted",
+    "Preempted": "was preempted",
+    "NodeLost": "was lost with its node",
+    "NodeShutdown": "was stopped by its node",
+}
+
+
+def describe_failure(failure: Failure) -> str:
+    """Without a full stop: `j-worker-1 exited with code 42 on node n2`."""
+    where = f" on node {failure.node}" if failure.node else ""
+    if failure.exit_code is not None:
+        who = f"{failure.replica}'s container {failure.container}" if failure.container else failure.replica
+        return f"{who} {describe_exit(Terminated(failure.exit_code, failure.reason, failure.message))}{where}"
+    what = DISRUPTIONS.get(failure.reason, f"failed with {failure.reason}")
+    return f"{failure.replica} {what}{where}" + (f" ({quote(failure.message)})" if failure.message else "")

@@ -1,0 +1,105 @@
+"""The pods and Services of a job, with Kubeflow's names and labels."""
+
+from __future__ import annotations
+
+from trainboard.api.meta import Json
+from trainboard.api.plan import Child
+from trainboard.api.resources import POD, SERVICE
+from trainboard.api.roles import Role
+from trainboard.api.tfjob import (
+    ATTEMPT_LABEL,
+    DEFAULT_PORT,
+    JOB_NAME_LABEL,
+    JOB_ROLE_LABEL,
+    OPERATOR_NAME,
+    OPERATOR_NAME_LABEL,
+    PORT_NAME,
+    REPLICA_INDEX_LABEL,
+    REPLICA_TYPE_LABEL,
+)
+from trainboard.jobs import gang
+from trainboard.jobs.state import Job, Replica
+from trainboard.jobs.tf_config import TfConfig, job_service_name
+
+
+def pod(job: Job, replica: Replica, tf_config: TfConfig) -> Child:
+    """From the spec as it is now: Kueue edits the templates when it admits a job."""
+    role = replica.role
+    metadata = role.template.get("metadata", {})
+    labels = metadata.get("labels", {}) | gang.pod_labels(job) | _replica_labels(job, replica)
+    labels[ATTEMPT_LABEL] = str(job.ledger.attempt)
+    if role is job.deciding and (role.name != "Worker" or replica.index == 0):
+        labels[JOB_ROLE_LABEL] = "master"
+
+    trainer = _training_container(role, tf_config.env(replica))
+    spec = role.template["spec"] | {
+        "containers": [trainer if each is role.container else each for each in role.template["spec"]["containers"]],
+        "restartPolicy": _pod_restart_policy(job, role),
+    }
+    if job.spec.addressing == "PerJob":
+        spec |= {"hostname": replica.name, "subdomain": job_service_name(job.metadata.name)}
+    if job.settings.gang_scheduler_name and not spec.get("schedulerName"):
+        spec["schedulerName"] = job.settings.gang_scheduler_name
+
+    annotations = metadata.get("annotations", {}) | gang.pod_annotations(job, role)
+    return Child(POD, replica.name, {"spec": spec}, labels, annotations, tuple(metadata.get("finalizers", ())))
+
+
+def service_names(job: Job) -> list[str]:
+    if job.spec.addressing == "PerJob":
+        return [job_service_name(job.metadata.name)]
+    return [replica.name for replica in job.replicas]
+
+
+def missing_services(job: Job) -> list[Child]:
+    existing = {service.metadata.name for service in job.observed.services}
+    if job.spec.addressing == "PerJob":
+        (name,) = service_names(job)
+        return [] if name in existing else [_service(name, _job_labels(job), list(job.roles.values()))]
+    missing = (replica for replica in job.replicas if replica.name not in existing)
+    return [_service(replica.name, _replica_labels(job, replica), [replica.role]) for replica in missing]
+
+
+def _job_labels(job: Job) -> dict[str, str]:
+    return {OPERATOR_NAME_LABEL: OPERATOR_NAME, JOB_NAME_LABEL: job.metadata.name}
+
+
+def _replica_labels(job: Job, replica: Replica) -> dict[str, str]:
+    return _job_labels(job) | {REPLICA_TYPE_LABEL: replica.role.task_type, REPLICA_INDEX_LABEL: str(replica.index)}
+
+
+def _pod_restart_policy(job: Job, role: Role) -> str:
+    """The kubelet restarts a container in place only where no other pod has to restart with it."""
+    in_place = job.policy.restart_scope == "Replica" and role.restart_policy in ("OnFailure", "Always")
+    return role.restart_policy if in_place else "Never"
+
+
+def _training_container(role: Role, added: list[Json]) -> Json:
+    overridden = {variable["name"] for variable in added}
+    env = [variable for variable in role.container.get("env", ()) if variable.get("name") not in overridden] + added
+    # With this policy a failed container's status carries the end of its log, which outlives the pod in ours.
+    container = {"terminationMessagePolicy": "FallbackToLogsOnError"} | role.container | {"ports": _ports(role)}
+    return container | {"env": env} if env else container
+
+
+def _ports(role: Role) -> list[Json]:
+    ports: list[Json] = role.container.get("ports", [])
+    if any(port.get("name") == PORT_NAME for port in ports):
+        return ports
+    ours = {"name": PORT_NAME, "containerPort": DEFAULT_PORT}
+    unnamed = next((port for port in ports if port["containerPort"] == DEFAULT_PORT and not port.get("name")), None)
+    return [port | ours if port is unnamed else port for port in ports] if unnamed else [*ports, ours]
+
+
+def _service(name: str, selector: dict[str, str], roles: list[Role]) -> Child:
+    ports: dict[tuple[int, str], Json] = {}
+    declared = [port for role in roles for port in _ports(role)]
+    for port in sorted(declared, key=lambda port: port.get("name") != PORT_NAME):
+        number, protocol = port["containerPort"], port.get("protocol") or "TCP"
+        # A Service with several ports needs a distinct name for each, which a container does not.
+        usable = port.get("name") and all(port["name"] != other["name"] for other in ports.values())
+        port_name = port["name"] if usable else f"{protocol.lower()}-{number}"
+        ports.setdefault((number, protocol), {"name": port_name, "port": number, "protocol": protocol})
+    # Peers look each other up while they start, before any is ready.
+    spec = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": selector, "ports": [*ports.values()]}
+    return Child(SERVICE, name, {"spec": spec}, selector, adopt=(OPERATOR_NAME_LABEL, JOB_NAME_LABEL))

@@ -1,0 +1,68 @@
+"""cleanPodPolicy, finishGraceSeconds and ttlSecondsAfterFinished; and what suspending removes."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+from trainboard.api.core import Pod
+from trainboard.api.plan import Deletion, Plan
+from trainboard.api.resources import CONFIG_MAP, POD, SERVICE, TFJOB
+from trainboard.api.tfjob import REPLICA_TYPE_LABEL
+from trainboard.jobs import gang
+from trainboard.jobs.state import Job
+
+FINISH_GRACE_SECONDS = 30
+EVALUATOR_GRACE_SECONDS = 600  # it has the last checkpoint still to evaluate
+_LOG_SECONDS = 3  # for whoever follows or collects a finished pod's log to reach its end
+
+
+def clean_up(job: Job, plan: Plan) -> None:
+    """For a job that has ended."""
+    _release_gang(job, plan)
+    policy = job.policy.clean_pod_policy or "Running"
+    if policy != "None" or job.ledger.stop_pods:
+        kept = set()
+        for pod in job.observed.pods:
+            if (policy == "All" or not pod.finished) and _elapsed(job, plan, _stay_seconds(job, pod)):
+                plan.delete(POD, pod)
+            elif not pod.metadata.deleting:
+                kept.add(pod.metadata.name)
+        for service in job.observed.services:
+            if service.metadata.name not in kept and not (kept and job.spec.addressing == "PerJob"):
+                plan.delete(SERVICE, service)
+        if not kept:
+            plan.delete(CONFIG_MAP, job.observed.config_map)
+
+    ttl = job.policy.ttl_seconds_after_finished
+    if ttl is not None and not job.policy.suspend and _elapsed(job, plan, ttl):
+        plan.deletions.append(Deletion(TFJOB, job.metadata))
+
+
+def remove_all(job: Job, plan: Plan) -> None:
+    """For a suspended job, whatever cleanPodPolicy says."""
+    _release_gang(job, plan)
+    for pod in job.observed.pods:
+        plan.delete(POD, pod)
+    for service in job.observed.services:
+        plan.delete(SERVICE, service)
+
+
+def _stay_seconds(job: Job, pod: Pod) -> int:
+    if pod.finished:
+        return _LOG_SECONDS
+    if job.status.phase != "Succeeded" or pod in job.outdated:
+        return 0
+    if job.policy.finish_grace_seconds is not None:
+        return job.policy.finish_grace_seconds
+    return (
+        EVALUATOR_GRACE_SECONDS if pod.metadata.labels.get(REPLICA_TYPE_LABEL) == "evaluator" else FINISH_GRACE_SECONDS
+    )
+
+
+def _elapsed(job: Job, plan: Plan, seconds: int) -> bool:
+    return plan.reached((job.status.completion_time or job.now) + timedelta(seconds=seconds), job.now)
+
+
+def _release_gang(job: Job, plan: Plan) -> None:
+    if resource := gang.pod_group_resource(job.settings):
+        plan.delete(resource, job.observed.pod_group)

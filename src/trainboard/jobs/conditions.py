@@ -1,0 +1,68 @@
+"""`status.phase`, and the conditions that say the same to Kubeflow's clients."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from msgspec.structs import replace
+
+from trainboard.api.meta import Condition, find_condition, is_true
+from trainboard.api.plan import Notice, Plan
+from trainboard.api.tfjob import Phase, TFJobStatus
+
+_UNDER_WAY = ("Running", "Restarting")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    phase: Literal["Succeeded", "Failed"]
+    message: str
+    reason: str = ""  # Kubeflow's, unless given
+    stop_pods: bool = False  # a limit was hit, so that even `cleanPodPolicy: None` does not leave pods running
+
+
+def ending(status: TFJobStatus) -> Condition | None:
+    """The condition that ended the job. Kubeflow's operator can leave both true, and its clients go by the first."""
+    return next((c for c in status.conditions if c.type in ("Succeeded", "Failed") and c.status == "True"), None)
+
+
+def enter(status: TFJobStatus, phase: Phase, message: str, now: datetime, reason: str = "") -> None:
+    """Set the phase. The condition for it goes last, where some clients look for the job's state."""
+    if find_condition(status.conditions, "Created") is None:
+        status.conditions.insert(0, Condition("Created", "True", "TFJobCreated", "The job was accepted.", now, now))
+    if phase != "Suspended":
+        _withdraw(status, "Suspended", "TFJobResumed", now)
+    if phase in _UNDER_WAY:
+        status.conditions = [c for c in status.conditions if c.type == phase or c.type not in _UNDER_WAY]
+    else:
+        for type in _UNDER_WAY:
+            _withdraw(status, type, "TFJobSuspended" if phase == "Suspended" else f"TFJob{type}", now)
+    if phase != "Pending" and not is_true(status.conditions, phase):
+        text = "The job is running." if phase == "Running" else message
+        status.conditions = [condition for condition in status.conditions if condition.type != phase]
+        status.conditions.append(Condition(phase, "True", reason or f"TFJob{phase}", text, now, now))
+    status.phase, status.message = phase, message
+
+
+def finish(status: TFJobStatus, outcome: Outcome, now: datetime, plan: Plan) -> None:
+    enter(status, outcome.phase, outcome.message, now, outcome.reason)
+    status.completion_time = now
+    status.ledger.stop_pods, status.ledger.held_since = outcome.stop_pods, None
+    type: Literal["Normal", "Warning"] = "Normal" if outcome.phase == "Succeeded" else "Warning"
+    plan.notices.append(Notice(type, status.conditions[-1].reason, outcome.message))
+
+
+def adopt_ending(status: TFJobStatus, ended: Condition, now: datetime) -> None:
+    """Fill in what Kubeflow's operator leaves out of a finished job."""
+    status.phase = "Succeeded" if ended.type == "Succeeded" else "Failed"
+    status.message = ended.message
+    status.completion_time = status.completion_time or ended.last_transition_time or now
+
+
+def _withdraw(status: TFJobStatus, type: str, reason: str, now: datetime) -> None:
+    for index, condition in enumerate(status.conditions):
+        if condition.type == type and condition.status == "True":
+            withdrawn = replace(condition, status="False", reason=reason, message="", last_transition_time=now)
+            status.conditions[index] = replace(withdrawn, last_update_time=now)

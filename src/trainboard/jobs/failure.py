@@ -1,0 +1,122 @@
+"""restartPolicy, restartScope and backoffLimit: what an incident leads to."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+from trainboard.api.failures import describe_failure
+from trainboard.api.plan import Notice, Plan
+from trainboard.api.tfjob import Failure, Retry
+from trainboard.jobs import bystanders
+from trainboard.jobs.conditions import Outcome
+from trainboard.jobs.incidents import Incident
+from trainboard.jobs.state import Job
+
+FAILURES_KEPT = 5
+_FIRST_DELAY = timedelta(seconds=2)
+_LONGEST_DELAY = timedelta(minutes=2)
+
+
+def retry_delay(restarts: int) -> timedelta:
+    """Before the retry with this number, counting from 1."""
+    return min(_FIRST_DELAY * (1 << min(max(restarts - 1, 0), 16)), _LONGEST_DELAY)
+
+
+def judge(job: Job, incidents: list[Incident], plan: Plan) -> Outcome | None:
+    """Retry what can be retried, first cause first. Returns the outcome if the job has failed."""
+    lost = bystanders.lost_node(job)
+    if lost and (bystanders.acquit(job) or any(bystanders.may_be_echo(job, incident) for incident in incidents)):
+        _record(job, lost)
+
+    attempt = job.ledger.attempt
+    for incident in sorted(incidents, key=lambda incident: (incident.exit_code == 1, incident.failure.time)):
+        suspect = bystanders.may_be_echo(job, incident)
+        if suspect and (lost or bystanders.follows_a_peer(job, incident)):
+            _retry(job, incident, timedelta(0))
+        elif (verdict := _verdict(job, incident)) is None:
+            _charge(job, incident, plan)
+            if suspect:
+                bystanders.suspect(job)
+        elif job.is_dynamic(incident.replica) and not verdict.stop_pods:
+            _record(job, incident.failure)
+            incident.replica.failed = True
+        elif suspect and bystanders.should_hold(job, incidents):
+            job.ledger.held_since = job.ledger.held_since or job.now
+            plan.wake(job.ledger.held_since + bystanders.ECHO_TIME)
+            return None
+        else:
+            _record(job, incident.failure)
+            incident.replica.failed = True
+            if verdict.stop_pods:
+                job.status.restarts = max(job.status.restarts, job.policy.backoff_limit or 0)
+            return verdict
+        if job.ledger.attempt != attempt:
+            break  # the whole job restarts, and the other incidents are part of this one
+
+    job.ledger.held_since = None
+    workers = job.replicas_of(job.roles.get("Worker"))
+    if workers and all(worker.failed for worker in workers):
+        return Outcome("Failed", f"Every worker has failed; last, {describe_failure(job.status.failures[-1])}.")
+    return None
+
+
+def count_past_crashes(job: Job, incidents: list[Incident]) -> None:
+    """For a job that succeeded before its last crashes were seen."""
+    for incident in incidents:
+        if incident.crashes and not incident.disruption:
+            _record(job, incident.failure)
+            job.status.restarts += incident.crashes
+
+
+def _verdict(job: Job, incident: Incident) -> Outcome | None:
+    """Why the incident is final, if it is."""
+    policy, cause = incident.replica.role.restart_policy, describe_failure(incident.failure)
+    if incident.disruption:
+        # Starting a pod that never ran is no second run, and dynamic workers are expected to come and go.
+        if policy != "Never" or incident.never_ran or job.is_dynamic(incident.replica):
+            return None
+        return Outcome("Failed", f"{cause}, and its restartPolicy is Never; OnFailure would have replaced it.")
+    if policy == "Never":
+        return Outcome("Failed", f"{cause}.")
+    if policy == "ExitCode" and incident.exit_code is not None and incident.exit_code < 128:
+        return Outcome("Failed", f"{cause}, and restartPolicy ExitCode retries only codes from 128.")
+    limit = job.policy.backoff_limit
+    if limit is not None and job.status.restarts + (incident.crashes or 1) > limit:
+        return Outcome("Failed", f"{cause}, and the backoffLimit of {limit} is spent.", stop_pods=True)
+    return None
+
+
+def _charge(job: Job, incident: Incident, plan: Plan) -> None:
+    _record(job, incident.failure)
+    if incident.disruption:
+        delay, count = timedelta(0), "which does not count against backoffLimit"
+    else:
+        job.status.restarts += incident.crashes or 1
+        delay, count = retry_delay(job.status.restarts), f"as {describe_retry(job)}"
+    what = "the job" if job.policy.restart_scope == "Job" else "it"
+    message = f"{describe_failure(incident.failure)}; restarting {what}, {count}."
+    plan.notices.append(Notice("Warning", "TFJobRestarting", message))
+    _retry(job, incident, delay)
+
+
+def describe_retry(job: Job) -> str:
+    limit = job.policy.backoff_limit
+    return f"retry {job.status.restarts}" + ("" if limit is None else f" of {limit}")
+
+
+def _retry(job: Job, incident: Incident, delay: timedelta) -> None:
+    if incident.crashes:
+        job.ledger.crashes[incident.pod_uid] = job.ledger.crashes.get(incident.pod_uid, 0) + incident.crashes
+    elif job.policy.restart_scope == "Job":
+        job.start_over(keep_results=False)
+        job.ledger.attempt_time = job.now + delay
+    else:
+        incident.replica.retry = Retry(incident.pod_uid, job.now + delay)
+        incident.replica.created = False
+
+
+def _record(job: Job, failure: Failure) -> None:
+    last = job.status.failures[-1] if job.status.failures else None
+    if failure.reason == "NodeLost" and last and (last.reason, last.replica) == (failure.reason, failure.replica):
+        return  # a lost node stays lost over many passes
+    job.status.failures = [*job.status.failures, failure][-FAILURES_KEPT:]

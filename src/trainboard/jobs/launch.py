@@ -1,0 +1,48 @@
+"""Brings a running job's children in line with its replicas."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from trainboard.api.plan import Plan
+from trainboard.api.resources import POD, SERVICE
+from trainboard.jobs import children, gang
+from trainboard.jobs.state import Job
+from trainboard.jobs.tf_config import TfConfig
+
+
+def launch(job: Job, plan: Plan) -> None:
+    def due(time: datetime | None) -> bool:
+        return time is None or plan.reached(time, job.now)
+
+    # A failed pod stays until its replacement is due, so that its log can be read meanwhile.
+    attempt_due = due(job.ledger.attempt_time)
+    for pod in job.outdated:
+        if attempt_due or not pod.finished:
+            plan.delete(POD, pod)
+    if job.problems:
+        return
+
+    for pod in job.surplus:
+        plan.delete(POD, pod)
+    wanted = set(children.service_names(job))
+    for service in job.observed.services:
+        if service.metadata.name not in wanted:
+            plan.delete(SERVICE, service)
+
+    tf_config = TfConfig(job)
+    if group := gang.pod_group(job):
+        plan.ensure(group, job.observed.pod_group)
+    if config_map := tf_config.config_map():
+        plan.ensure(config_map, job.observed.config_map)
+    plan.creations += children.missing_services(job)
+
+    # Two attempts never overlap: an old worker could join the new group, or write over its checkpoint.
+    may_start = attempt_due and not job.outdated and not gang.holding_back(job)
+    for replica in job.replicas:
+        if replica.settled or (replica.retry and not due(replica.retry.not_before)):
+            continue
+        if replica.replacing:
+            plan.delete(POD, replica.pod)
+        if replica.pod is None and not replica.created and may_start:
+            plan.creations.append(children.pod(job, replica, tf_config))

@@ -1,0 +1,148 @@
+"""The decision for one TFJob."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+import msgspec
+
+from trainboard.api.diagnosis import quote
+from trainboard.api.meta import Json, Object, is_true
+from trainboard.api.plan import Notice, Plan
+from trainboard.api.resources import VIEWER
+from trainboard.api.tfjob import THIS_OPERATOR, Phase, ReplicaStatus, TFJob, TFJobSpec, TFJobStatus
+from trainboard.api.validation import job_warnings
+from trainboard.jobs import cleanup, conditions, failure, message
+from trainboard.jobs.conditions import Outcome
+from trainboard.jobs.deadlines import overdue
+from trainboard.jobs.incidents import take_stock
+from trainboard.jobs.launch import launch
+from trainboard.jobs.settings import JobSettings
+from trainboard.jobs.state import Job, Observed, Replica
+from trainboard.jobs.success import success
+from trainboard.jobs.tensorboard import keep_tensorboard
+
+
+def plan(stored: Object, observed: Observed, settings: JobSettings, now: datetime) -> Plan:
+    plan = Plan()
+    if (stored.spec.get("runPolicy") or {}).get("managedBy", THIS_OPERATOR) != THIS_OPERATOR:
+        return plan
+    status = msgspec.convert(stored.status, TFJobStatus)
+    training: Json = {name: value for name, value in stored.spec.items() if name != "tensorboard"}
+    try:
+        spec = msgspec.convert(training, TFJobSpec)
+    except msgspec.ValidationError as error:  # it was stored under a laxer CRD than ours
+        _report_unreadable(status, observed, str(error).replace("`$", "`spec"), now, plan)
+    else:
+        job = Job(TFJob(stored.metadata, spec, status), observed, settings, now)
+        _advance(job, plan)
+        keep_tensorboard(job, stored.spec.get("tensorboard"), plan)
+        job.remember()
+    plan.status = status.to_json()
+    return plan
+
+
+def _advance(job: Job, plan: Plan) -> None:
+    status = job.status
+    incidents = take_stock(job)
+    troubled = {incident.replica.name for incident in incidents if not incident.disruption and not incident.crashes}
+
+    if ended := conditions.ending(status):
+        conditions.adopt_ending(status, ended, job.now)
+    elif job.problems and not _has_started(status, job.observed):
+        conditions.finish(status, Outcome("Failed", f"{job.problems[0]}.", "InvalidSpec"), job.now, plan)
+    elif outcome := success(job):  # before failure: replicas often end together, and the work is done
+        status.start_time = status.start_time or job.now
+        failure.count_past_crashes(job, incidents)
+        conditions.finish(status, outcome, job.now, plan)
+    elif job.policy.suspend:
+        _suspend(job, plan)
+    else:
+        _start_clock(job, plan)
+        # The last dynamic worker's failure can be what completes the others' success.
+        if outcome := failure.judge(job, incidents, plan) or success(job) or _rejected(job) or overdue(job, plan):
+            conditions.finish(status, outcome, job.now, plan)
+        else:
+            launch(job, plan)
+            _report_progress(job, plan)
+
+    if conditions.ending(status):
+        cleanup.clean_up(job, plan)
+    _count_replicas(job, troubled)
+
+
+def _has_started(status: TFJobStatus, observed: Observed) -> bool:
+    return status.start_time is not None or bool(observed.pods)
+
+
+def _report_unreadable(status: TFJobStatus, observed: Observed, problem: str, now: datetime, plan: Plan) -> None:
+    if conditions.ending(status):
+        return
+    if _has_started(status, observed):
+        status.message = f"The job is left as it is until its spec is mended: {problem}."
+        plan.notices.append(Notice("Warning", "InvalidSpec", status.message))
+    else:
+        conditions.finish(status, Outcome("Failed", f"{problem}.", "InvalidSpec"), now, plan)
+
+
+def _suspend(job: Job, plan: Plan) -> None:
+    if job.surplus or any(replica.pod or replica.created or replica.retry for replica in job.replicas):
+        job.start_over(keep_results=job.policy.restart_scope == "Replica")
+    job.ledger.attempt_time = None
+    if not is_true(job.status.conditions, "Suspended"):
+        plan.notices.append(Notice("Normal", "TFJobSuspended", "The job is suspended."))
+    conditions.enter(job.status, "Suspended", "Suspended, until runPolicy.suspend is false.", job.now)
+    cleanup.remove_all(job, plan)
+
+
+def _start_clock(job: Job, plan: Plan) -> None:
+    if job.status.start_time is None:
+        plan.notices += [Notice("Warning", "SpecWarning", f"{warning}.") for warning in job_warnings(job.spec)]
+        job.status.start_time = job.now
+    if is_true(job.status.conditions, "Suspended"):
+        plan.notices.append(Notice("Normal", "TFJobResumed", "The job is resumed."))
+        job.status.start_time = job.now
+
+
+def _rejected(job: Job) -> Outcome | None:
+    for refusal in job.observed.refusals:
+        if refusal.permanent and refusal.resource != VIEWER:
+            what = f"{refusal.resource.kind} {refusal.name}"
+            return Outcome("Failed", f"The API server rejects {what}: {quote(refusal.message)}.")
+    return None
+
+
+def _report_progress(job: Job, plan: Plan) -> None:
+    if all(replica.started or replica.settled for replica in job.replicas):
+        job.ledger.attempt_time = None
+    phase: Phase = "Pending"
+    if job.ledger.attempt_time or any(replica.retry and replica.retry.not_before for replica in job.replicas):
+        phase = "Restarting"
+    elif any(replica.started for replica in job.replicas_of(job.deciding) or job.replicas):
+        phase = "Running"
+    wait = message.describe(job)
+    if wait.warning and f"{wait.text}." != job.status.message:
+        plan.notices.append(Notice("Warning", wait.warning, f"{wait.text}."))
+    conditions.enter(job.status, phase, f"{wait.text}.", job.now)
+
+
+def _count_replicas(job: Job, troubled: set[str]) -> None:
+    def failed(replica: Replica) -> bool:
+        return replica.failed or (replica.name in troubled and replica.pod is not None)
+
+    def active(replica: Replica) -> bool:
+        pod = replica.pod
+        up = pod is not None and pod.status.phase == "Running" and not pod.metadata.deleting
+        return up and not (replica.settled or replica.replacing or failed(replica))
+
+    # The pods of a finished job get deleted, and its results must not go with them.
+    floor = job.status.replica_statuses if conditions.ending(job.status) else {}
+    counts = {}
+    for role in job.roles.values():
+        replicas, least = job.replicas_of(role), floor.get(role.name, ReplicaStatus())
+        counts[role.name] = ReplicaStatus(
+            active=sum(map(active, replicas)),
+            succeeded=max(sum(replica.succeeded for replica in replicas), least.succeeded),
+            failed=max(sum(map(failed, replicas)), least.failed),
+        )
+    job.status.replica_statuses = counts

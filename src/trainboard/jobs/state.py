@@ -1,0 +1,173 @@
+"""One job as a decision sees it: the spec, what the status remembers, and the pods, joined replica by replica."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from trainboard.api.core import ContainerStatus, Event, Pod
+from trainboard.api.meta import Object, Stub
+from trainboard.api.plan import Refusal
+from trainboard.api.roles import Role, deciding_role, replica_name, roles_of, run_policy_of
+from trainboard.api.tfjob import ATTEMPT_LABEL, REPLICA_INDEX_LABEL, REPLICA_TYPE_LABEL, Retry, RoleRecord, TFJob
+from trainboard.api.validation import MOST_REPLICAS, job_problems
+from trainboard.jobs.ranges import format_ranges, parse_ranges
+from trainboard.jobs.settings import JobSettings
+
+_FACTS = RoleRecord.__struct_fields__
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What the job controls in the cluster."""
+
+    pods: Sequence[Pod] = ()
+    # By name: each pod as it was when its deletion began, for those that this process saw being deleted.
+    # What a container does after SIGTERM is no result, and a finished pod can be gone before any decision sees it.
+    before_deletion: Mapping[str, Pod] = field(default_factory=dict)
+    warnings: Mapping[str, Event] = field(default_factory=dict)  # by pod UID
+    services: Sequence[Stub] = ()
+    config_map: Stub | None = None
+    pod_group: Object | None = None
+    viewer: Object | None = None
+    refusals: Sequence[Refusal] = ()
+
+
+@dataclass
+class Replica:
+    role: Role
+    index: int
+    name: str
+    pod: Pod | None = None  # of the current attempt
+    before_deletion: Pod | None = None
+    retry: Retry | None = None
+    # What the status remembers; see RoleRecord.
+    created: bool = False
+    started: bool = False
+    succeeded: bool = False
+    failed: bool = False
+
+    @property
+    def settled(self) -> bool:
+        """It will not run again in this attempt."""
+        return self.succeeded or self.failed
+
+    @property
+    def replacing(self) -> bool:
+        """Its last pod's end has been dealt with, and the next pod does not exist yet."""
+        last = self.pod or self.before_deletion
+        return self.retry is not None and (last.metadata.uid == self.retry.pod_uid if last else not self.created)
+
+    @property
+    def running(self) -> bool:
+        if self.pod is None or self.pod.metadata.deleting or self.pod.finished:
+            return False
+        return (container := self.container_in(self.pod)) is not None and container.running is not None
+
+    def container_in(self, pod: Pod) -> ContainerStatus | None:
+        """The training container. A pod from before an edit of the template may know it by another name."""
+        names = [container.name for container in pod.spec.containers]
+        name = self.role.container["name"] if self.role.container["name"] in names else names[0]
+        return next((container for container in pod.status.container_statuses if container.name == name), None)
+
+    def started_in(self, pod: Pod) -> bool:
+        container = self.container_in(pod)
+        ended = container.last_terminated if container else None
+        # The kubelet also reports a container that never ran as terminated, once its pod is deleted.
+        ran = ended is not None and ended.reason != "ContainerStatusUnknown"
+        return ran or (container is not None and container.running is not None)
+
+
+class Job:
+    """A working copy. The policies amend `status` and the replicas, and `remember` joins them again."""
+
+    def __init__(self, job: TFJob, observed: Observed, settings: JobSettings, now: datetime) -> None:
+        self.metadata, self.spec, self.status = job.metadata, job.spec, job.status
+        self.observed, self.settings, self.now = observed, settings, now
+        self.ledger = job.status.ledger
+        self.policy = run_policy_of(job.spec)
+        # While there are problems no pod is created, and none is deleted for being one too many.
+        self.problems = job_problems(job, settings.custom_cluster_domain)
+        self.roles = roles_of(job.spec)
+        self.deciding = deciding_role(self.roles)
+        self.replicas = [replica for role in self.roles.values() for replica in self._recall(role)]
+        self.outdated: list[Pod] = []  # of earlier attempts
+        self.surplus: list[Pod] = []  # of replicas that the spec no longer has
+        self._scaled_away: list[Pod] = []  # those, and any like them that have only just gone
+        self._sort_pods()
+
+    def replicas_of(self, role: Role | None) -> list[Replica]:
+        return [replica for replica in self.replicas if replica.role is role]
+
+    def is_dynamic(self, replica: Replica) -> bool:
+        return self.spec.enable_dynamic_worker and replica.role.name == "Worker"
+
+    def start_over(self, *, keep_results: bool) -> None:
+        """Begin a new attempt. That number in the status is all it takes: every existing pod is now outdated."""
+        self.ledger.attempt += 1
+        self.ledger.attempt_time = self.ledger.held_since = None
+        self.outdated += self.surplus + [replica.pod for replica in self.replicas if replica.pod]
+        self.surplus, self._scaled_away = [], []
+        for replica in self.replicas:
+            replica.pod = replica.before_deletion = replica.retry = None
+            replica.created = replica.started = replica.failed = False
+            replica.succeeded = replica.succeeded and keep_results
+
+    def remember(self) -> None:
+        """Write what is known of the replicas back into the ledger."""
+        records = dict(self.ledger.roles) if self.problems else {}
+        for role in self.roles.values():
+            replicas = self.replicas_of(role)
+            facts = {fact: format_ranges(r.index for r in replicas if getattr(r, fact)) for fact in _FACTS}
+            records[role.name] = RoleRecord(**facts)
+        self.ledger.roles = {name: record for name, record in records.items() if record != RoleRecord()}
+        self.ledger.retries = {replica.name: replica.retry for replica in self.replicas if replica.retry}
+        if not self.problems:
+            # If the count is raised again while one of these is still stopping, that is no disruption.
+            self.ledger.retries |= {pod.metadata.name: Retry(pod.metadata.uid) for pod in self._scaled_away}
+        live = {replica.pod.metadata.uid for replica in self.replicas if replica.pod}
+        self.ledger.crashes = {uid: count for uid, count in self.ledger.crashes.items() if uid in live}
+
+    def _recall(self, role: Role) -> list[Replica]:
+        count = min(role.replicas, MOST_REPLICAS)  # more is a problem, and must not cost time to report
+        record = self.ledger.roles.get(role.name, RoleRecord())
+        known = {fact: parse_ranges(getattr(record, fact), count) for fact in _FACTS}
+        replicas = []
+        for index in range(count):
+            name = replica_name(self.metadata.name, role.task_type, index)
+            replica = Replica(role, index, name, retry=self.ledger.retries.get(name))
+            for fact, indexes in known.items():
+                setattr(replica, fact, index in indexes)
+            replicas.append(replica)
+        return replicas
+
+    def _sort_pods(self) -> None:
+        # A status that was lost or restored from a backup must not make live pods look outdated, or be ignored.
+        self.ledger.attempt = max([self.ledger.attempt, *map(_attempt, self.observed.pods)])
+        # By label and not by name, since Kubeflow does not shorten names.
+        by_task = {(replica.role.task_type, str(replica.index)): replica for replica in self.replicas}
+        for pod in self.observed.pods:
+            if _attempt(pod) < self.ledger.attempt:
+                self.outdated.append(pod)
+            elif (replica := by_task.get(_task(pod))) and replica.pod is None:
+                replica.pod = pod
+            else:
+                self.surplus.append(pod)
+        for pod in self.observed.before_deletion.values():
+            if _attempt(pod) != self.ledger.attempt:
+                continue
+            if (replica := by_task.get(_task(pod))) is None:
+                self._scaled_away.append(pod)
+            elif replica.pod is None or replica.pod.metadata.uid == pod.metadata.uid:
+                replica.before_deletion = pod
+        self._scaled_away += self.surplus
+
+
+def _attempt(pod: Pod) -> int:
+    label = pod.metadata.labels.get(ATTEMPT_LABEL, "")
+    return int(label) if label.isdecimal() else 0
+
+
+def _task(pod: Pod) -> tuple[str, str]:
+    return pod.metadata.labels.get(REPLICA_TYPE_LABEL, ""), pod.metadata.labels.get(REPLICA_INDEX_LABEL, "")

@@ -1,0 +1,115 @@
+"""`spec.tensorboard`: the job's Viewer. Whatever goes wrong here is reported in `status.tensorboard` and no further."""
+
+from __future__ import annotations
+
+import msgspec
+
+from trainboard.api.errors import InputError
+from trainboard.api.locations import Location, holding_mount, parse_location
+from trainboard.api.meta import Json
+from trainboard.api.plan import Child, Plan
+from trainboard.api.resources import VIEWER
+from trainboard.api.roles import Role, without_nulls
+from trainboard.api.tfjob import TensorBoardSpec, ViewerSummary, tensorboard_name
+from trainboard.jobs.state import Job
+
+# The variables that configure access to an object store, by how their names start.
+_STORE_VARIABLES = {
+    "s3": ("AWS_", "S3_"),
+    "gs": ("GOOGLE_", "GCS_", "GCLOUD_", "CLOUDSDK_", "STORAGE_EMULATOR_"),
+    "hdfs": ("HADOOP_", "HDFS_", "KRB5", "LIBHDFS_"),
+}
+_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_CREDENTIAL_VOLUMES = {"secret", "configMap", "projected"}
+_PRIVATE_VOLUMES = {"emptyDir", "ephemeral", "downwardAPI", "image", *_CREDENTIAL_VOLUMES}
+
+
+def keep_tensorboard(job: Job, requested: Json | None, plan: Plan) -> None:
+    viewer = job.observed.viewer
+    if requested is None:
+        job.status.tensorboard = None
+        plan.delete(VIEWER, viewer)
+        return
+    try:
+        spec = viewer_spec(msgspec.convert(requested, TensorBoardSpec), job.deciding)
+    except (InputError, msgspec.ValidationError) as error:
+        job.status.tensorboard = ViewerSummary("Failed", str(error))
+        if not job.problems:  # otherwise the trouble may be only that there is no template to inherit from
+            plan.delete(VIEWER, viewer)
+        return
+
+    plan.ensure(Child(VIEWER, tensorboard_name(job.metadata.name), {"spec": spec}, optional=True), viewer)
+    if refusal := next((refusal for refusal in job.observed.refusals if refusal.resource == VIEWER), None):
+        job.status.tensorboard = ViewerSummary("Failed" if refusal.permanent else "Waiting", refusal.message)
+    else:
+        status = viewer.status if viewer else {}
+        phase = status.get("phase", "Pending")
+        job.status.tensorboard = ViewerSummary(phase, status.get("message", ""), status.get("url", ""))
+
+
+def viewer_spec(board: TensorBoardSpec, trainer: Role | None) -> Json:
+    """What `board` says, and from the trainer's template whatever else it takes to read the logs."""
+    location = parse_location(board.log_dir)
+    theirs: Json = trainer.template["spec"] if trainer else {}
+    container: Json = trainer.container if trainer else {}
+    volumes = {volume.get("name"): without_nulls(volume) for volume in [*theirs.get("volumes", ()), *board.volumes]}
+    mounts, env, env_from = list(board.volume_mounts), board.env, board.env_from
+    account = board.service_account_name
+
+    if location.is_object_store:
+        prefixes = _STORE_VARIABLES[location.scheme] + _PROXY_VARIABLES
+        given = {variable.get("name") for variable in env}
+        settings = [v for v in container.get("env", ()) if str(v.get("name")).upper().startswith(prefixes)]
+        env = [variable for variable in settings if variable["name"] not in given] + env
+        env_from = env_from or container.get("envFrom", [])
+        mounts = mounts or [
+            mount | {"readOnly": True}
+            for mount in container.get("volumeMounts", ())
+            if volumes.get(mount.get("name"), {}).keys() & _CREDENTIAL_VOLUMES
+        ]
+        account = account or theirs.get("serviceAccountName") or theirs.get("serviceAccount", "")
+    elif not location.is_claim and holding_mount(str(location), mounts) is None:
+        location, inherited = _inherit_mount(location, container.get("volumeMounts", []), volumes)
+        mounts += inherited
+
+    names = dict.fromkeys(each.get("name") for each in [*board.volumes, *mounts])
+    used = {mount.get("name") for mount in mounts}
+    pod = {
+        "containers": [_given(env=env, envFrom=env_from, volumeMounts=mounts, resources=board.resources)],
+        **_given(
+            volumes=[volumes[name] for name in names if name in volumes and name in used],
+            serviceAccountName=account,
+            securityContext=_identity(theirs.get("securityContext", {}) | container.get("securityContext", {})),
+            imagePullSecrets=theirs.get("imagePullSecrets") if board.image else None,
+        ),
+    }
+    return {"type": "tensorboard", "path": str(location), "podTemplateSpec": {"spec": pod}} | _given(
+        image=board.image,
+        serviceType=board.service_type if board.service_type != "ClusterIP" else None,
+        idleTimeout=board.idle_timeout,
+    )
+
+
+def _inherit_mount(location: Location, mounts: list[Json], volumes: Json) -> tuple[Location, list[Json]]:
+    fix = "Put it on a claim or in a bucket, or give tensorboard.volumes and tensorboard.volumeMounts."
+    if (found := holding_mount(str(location), mounts)) is None:
+        raise InputError(f"logDir {location} is on no volume of the training container, so only it can read it. {fix}")
+    mount, rest = found
+    name = mount.get("name")
+    sources = volumes.get(name, {}).keys() - {"name"}
+    if not sources or sources & _PRIVATE_VOLUMES or mount.get("subPathExpr"):
+        raise InputError(f"logDir {location} is on the volume {name}, which two pods cannot share. {fix}")
+    if isinstance(claim := volumes[name].get("persistentVolumeClaim"), dict):
+        # Not the trainer's own mount: the kubelet makes a missing subPath as root, which can lock the trainer out.
+        return parse_location(f"pvc://{claim.get('claimName')}/{mount.get('subPath', '')}/{rest}"), []
+    return location, [mount | {"readOnly": True}]
+
+
+def _identity(context: Json) -> Json:
+    """Enough to read what the trainer writes. Not root, and not fsGroup, which would re-own the whole volume."""
+    groups = [*(context.get("supplementalGroups") or ()), *filter(None, [context.get("fsGroup")])]
+    return _given(runAsUser=context.get("runAsUser"), runAsGroup=context.get("runAsGroup"), supplementalGroups=groups)
+
+
+def _given(**fields: object) -> Json:
+    return {name: value for name, value in fields.items() if value}

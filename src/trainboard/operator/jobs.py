@@ -1,0 +1,116 @@
+"""Feeds the TFJob decision from the caches."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from datetime import datetime
+
+from prometheus_client import Counter
+
+from trainboard.api.core import Event, Pod
+from trainboard.api.meta import Json, Key, Object, Stub
+from trainboard.api.plan import Plan, Refusal
+from trainboard.api.resources import CONFIG_MAP, SERVICE, TFJOB, VIEWER
+from trainboard.api.tfjob import tensorboard_name
+from trainboard.jobs.gang import pod_group_resource
+from trainboard.jobs.plan import plan
+from trainboard.jobs.state import Observed
+from trainboard.jobs.tf_config import config_map_name
+from trainboard.operator.wiring import Wiring
+
+# Under Kubeflow's names, so that dashboards and alerts keep working.
+_COUNTERS = {
+    what: Counter(f"training_operator_jobs_{what}_total", help, ["job_namespace", "framework"])
+    for what, help in {
+        "created": "Jobs that were accepted.",
+        "deleted": "Jobs that were deleted.",
+        "successful": "Jobs that succeeded.",
+        "failed": "Jobs that failed.",
+        "restarted": "Retries that counted against a backoffLimit.",
+    }.items()
+}
+
+
+class JobController:
+    def __init__(self, wiring: Wiring) -> None:
+        self._wiring = wiring
+        self._settings = wiring.settings.jobs
+        self._services = wiring.own(SERVICE, Stub)
+        self._config_maps = wiring.own(CONFIG_MAP, Stub)
+        self._viewers = wiring.cache(VIEWER, Object)
+        group = pod_group_resource(self._settings)
+        self._groups = wiring.own(group, Object) if group else None
+        # By job UID and pod name. Losing this in a restart is safe: the decision then goes by timestamps.
+        self._before_deletion: dict[str, dict[str, Pod]] = defaultdict(dict)
+
+        controller = wiring.controller(TFJOB, self._decide, on_status=_count)
+        self._jobs = controller.objects
+        self._jobs.on_change(self._on_job)
+        wiring.pods.on_change(self._on_pod)
+        controller.watch_children(wiring.pods)
+        controller.watch_children(self._services)
+        controller.watch_children(self._config_maps)
+        controller.watch_children(self._viewers)
+        controller.watch(wiring.pod_warnings, self._warned_job)
+        if self._groups:
+            controller.watch_children(self._groups)
+
+    def _decide(self, job: Object, refusals: list[Refusal], now: datetime) -> Plan:
+        wiring, metadata = self._wiring, job.metadata
+        pods = wiring.children(wiring.pods, metadata)
+        pending = (pod for pod in pods if pod.status.phase == "Pending")
+        observed = Observed(
+            pods=pods,
+            before_deletion=self._before_deletion.get(metadata.uid, {}),
+            warnings={pod.metadata.uid: event for pod in pending if (event := wiring.warning_for(pod))},
+            services=wiring.children(self._services, metadata),
+            config_map=wiring.child(self._config_maps, metadata, config_map_name(metadata.name)),
+            pod_group=wiring.child(self._groups, metadata, metadata.name) if self._groups else None,
+            viewer=wiring.child(self._viewers, metadata, tensorboard_name(metadata.name)),
+            refusals=refusals,
+        )
+        decision = plan(job, observed, self._settings, now)
+        if decision.status == job.status:  # so the stored status accounts for the pods that are gone
+            self._forget_departed(metadata.uid, pods)
+        return decision
+
+    def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
+        if old is None or old.metadata.deleting or (job := self._job_of(old)) is None:
+            return
+        if new is None or new.metadata.deleting or new.metadata.uid != old.metadata.uid:
+            self._before_deletion[job.metadata.uid][old.metadata.name] = old
+
+    def _on_job(self, old: Object | None, new: Object | None) -> None:
+        if old is not None and (new is None or new.metadata.uid != old.metadata.uid):
+            self._before_deletion.pop(old.metadata.uid, None)
+            _COUNTERS["deleted"].labels(old.metadata.namespace, "tensorflow").inc()
+
+    def _forget_departed(self, job_uid: str, pods: list[Pod]) -> None:
+        live = {pod.metadata.uid for pod in pods}
+        remembered = self._before_deletion.pop(job_uid, {})
+        if kept := {name: pod for name, pod in remembered.items() if pod.metadata.uid in live}:
+            self._before_deletion[job_uid] = kept
+
+    def _job_of(self, pod: Pod) -> Object | None:
+        owner = pod.metadata.controller
+        job = self._jobs.get(Key(pod.metadata.namespace, owner.name)) if owner else None
+        return job if job and pod.metadata.controlled_by(job.metadata) else None
+
+    def _warned_job(self, event: Event) -> list[Key]:
+        pod = self._wiring.warned_pod(event)
+        job = self._job_of(pod) if pod else None
+        return [job.metadata.key] if job else []
+
+
+def _count(job: Object, status: Json) -> None:
+    """From stored transitions, so that neither a conflict nor a restart of the operator counts one twice."""
+    old = job.status
+    ended = "completionTime" in status and "completionTime" not in old
+    increments = {
+        "created": int(not old.get("conditions")),
+        "successful": int(ended and status["phase"] == "Succeeded"),
+        "failed": int(ended and status["phase"] == "Failed"),
+        "restarted": max(0, status.get("restarts", 0) - old.get("restarts", 0)),
+    }
+    for what, amount in increments.items():
+        _COUNTERS[what].labels(job.metadata.namespace, "tensorflow").inc(amount)
