@@ -1,0 +1,14 @@
+"""Manifests as people write them, turned into objects that can be created, or into errors that name the line.
+
+    bytes ─► encoding ─► parser ─┐
+                                 ├─► tree ─► reading: exported, shapes, the kind's own rules ─► objects ─► output
+    a Python dict ───────────────┘
+
+To give a kind rules beyond its schema, add it to the table in `kinds`.
+"""
+
+from trainboard.api.manifests.output import to_yaml
+from trainboard.api.manifests.reading import Manifests, check_manifest, read_manifests
+from trainboard.api.manifests.tree import SIZE_LIMIT
+
+__all__ = ["SIZE_LIMIT", "Manifests", "check_manifest", "read_manifests", "to_yaml"]

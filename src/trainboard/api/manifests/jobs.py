@@ -1,0 +1,70 @@
+"""A `kubeflow.org/v1` TFJob that fits its schema: the remaining rules, and its one canonical form."""
+
+from __future__ import annotations
+
+import msgspec
+
+from trainboard.api.manifests.report import Report
+from trainboard.api.meta import Json
+from trainboard.api.roles import canonical_role
+from trainboard.api.tfjob import TFJob
+from trainboard.api.validation import Path, job_problems, job_warnings, tensorboard_problems
+
+ROLES_PATH: Path = ("spec", "tfReplicaSpecs")
+
+_FLAT_FIELDS = ("cleanPodPolicy", "ttlSecondsAfterFinished", "activeDeadlineSeconds", "backoffLimit")
+_OLD_GPU, _GPU = "alpha.kubernetes.io/nvidia-gpu", "nvidia.com/gpu"
+
+_USE_TRAINING = "it is a field of a Training (apiVersion: trainboard.dev/v1alpha1), which mounts the directory for you"
+ADVICE: dict[Path, str] = {
+    **{("spec", name): _USE_TRAINING for name in ("datadir", "modeldir", "exportdir", "storage")},
+    ("spec", "logdir"): f"{_USE_TRAINING}; for a TensorBoard alone, write spec.tensorboard.logDir",
+}
+
+
+def check(job: Json, report: Report) -> None:
+    spec = job["spec"]
+    typed = msgspec.convert(job, TFJob)
+    for problem in job_problems(typed) + tensorboard_problems(typed.spec):
+        report.problem(problem.path, problem.message)
+    if report.failed:
+        return
+    for warning in job_warnings(typed.spec):
+        report.warning(warning.path, warning.message)
+    for key, role in spec["tfReplicaSpecs"].items():
+        _rename_gpus(role["template"].get("spec", {}), (*ROLES_PATH, key, "template", "spec"), report)
+    _nest_run_policy(spec, report)
+    spec["tfReplicaSpecs"] = _canonical_roles(spec["tfReplicaSpecs"])
+
+
+def _nest_run_policy(spec: Json, report: Report) -> None:
+    policy = spec.setdefault("runPolicy", {})
+    for name in _FLAT_FIELDS:
+        if name in spec and (flat := spec.pop(name)) != policy.setdefault(name, flat):
+            report.warning(("spec", name), f"{flat} is ignored: runPolicy.{name}, {policy[name]}, wins; remove one")
+    if not policy:  # the CRD puts it back
+        del spec["runPolicy"]
+
+
+def _canonical_roles(roles: Json) -> Json:
+    canonical: Json = {}
+    for key, role in roles.items():
+        name = canonical_role(key) or key
+        # Two spellings of a role pass validation only if one has no replicas.
+        if name not in canonical or role.get("replicas", 1):
+            canonical[name] = role
+    return canonical
+
+
+def _rename_gpus(pod: Json, path: Path, report: Report) -> None:
+    for group in ("initContainers", "containers"):
+        for index, container in enumerate(pod.get(group, ())):
+            resources = container.get("resources", {})
+            sections = [name for name in ("limits", "requests") if _OLD_GPU in resources.get(name, ())]
+            for name in sections:
+                count = resources[name].setdefault(_GPU, resources[name].pop(_OLD_GPU))
+                # Kubernetes refuses a request for a device that has no limit.
+                resources.setdefault("limits", {}).setdefault(_GPU, count)
+            if sections:
+                message = f"{_OLD_GPU} no longer exists, so it becomes {_GPU}, which needs NVIDIA's device plugin"
+                report.warning((*path, group, index, "resources", sections[0]), message)

@@ -1,0 +1,68 @@
+"""The TFJob versions before `kubeflow.org/v1`, and how each one's spec becomes a v1 spec with the same meaning."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+
+from trainboard.api.manifests import role_list
+from trainboard.api.manifests.jobs import ROLES_PATH
+from trainboard.api.manifests.report import Report
+from trainboard.api.meta import Json
+from trainboard.api.roles import BadTemplate, read_role
+from trainboard.api.schema import schema_of
+from trainboard.api.tfjob import ReplicaSpec, TFJobSpec
+
+
+@dataclass(frozen=True)
+class OldVersion:
+    lists_roles: bool = False  # in `replicaSpecs`; later versions have v1's map
+    clean_pod_policy: str | None = None  # what its operator did by default
+    retried_codes: str = ""  # under ExitCode, where that was not every code from 128
+
+    def schema(self) -> Json:
+        return schema_of(role_list.Spec if self.lists_roles else TFJobSpec)
+
+    def convert(self, spec: Json, report: Report) -> Json:
+        """`spec` fits the schema, and is used up."""
+        if self.lists_roles:
+            spec = role_list.convert(spec, report)
+        if self.clean_pod_policy and "cleanPodPolicy" not in spec:
+            spec.setdefault("runPolicy", {}).setdefault("cleanPodPolicy", self.clean_pod_policy)
+            if self.clean_pod_policy == "All":
+                message = "this version deleted all pods, and so their logs, when a job ended; to keep them, convert it"
+                report.warning(("apiVersion",), f"{message} and remove `cleanPodPolicy: All`")
+        for key, role in spec["tfReplicaSpecs"].items():
+            if self.retried_codes and role.get("restartPolicy") == "ExitCode":
+                message = f"ExitCode now retries every code from 128, where this version retried {self.retried_codes}"
+                report.warning((*ROLES_PATH, key, "restartPolicy"), message)
+        _configure_lone_replica(spec["tfReplicaSpecs"])
+        return spec
+
+
+OLD_VERSIONS = {
+    "kubeflow.org/v1beta2": OldVersion(clean_pod_policy="Running"),
+    "kubeflow.org/v1beta1": OldVersion(clean_pod_policy="Running"),
+    "kubeflow.org/v1alpha2": OldVersion(clean_pod_policy="Running", retried_codes="130, 137, 138 and 143"),
+    "kubeflow.org/v1alpha1": OldVersion(lists_roles=True, clean_pod_policy="All"),
+    "tensorflow.org/v1alpha1": OldVersion(lists_roles=True),
+    "mlkube.io/v1beta1": OldVersion(lists_roles=True),
+}
+
+
+def _configure_lone_replica(roles: Json) -> None:
+    """Every old version set TF_CONFIG for a job of one replica, and its programs may read it. v1 does not."""
+    if sum(role.get("replicas", 1) for role in roles.values()) != 1:
+        return
+    key, template = next((key, role["template"]) for key, role in roles.items() if role.get("replicas", 1))
+    try:
+        role = read_role(key, key, ReplicaSpec(template))
+    except BadTemplate:
+        return  # validation says why
+    env = role.container.setdefault("env", [])
+    if all(variable.get("name") != "TF_CONFIG" for variable in env):
+        # With no peers, localhost is as good as the Service's name, which generateName would leave unknown.
+        cluster = {role.task_type: [f"localhost:{role.port}"]}
+        config = {"cluster": cluster, "task": {"type": role.task_type, "index": 0}, "environment": "cloud"}
+        env.append({"name": "TF_CONFIG", "value": json.dumps(config, separators=(",", ":"))})
+        roles[key]["template"] = role.template

@@ -1,0 +1,192 @@
+"""YAML or JSON text into trees. ruamel.yaml finds the structure; what it means is decided here, as kubectl does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.scanner import Scanner
+
+from trainboard.api.manifests.encoding import json_as_yaml
+from trainboard.api.manifests.scalars import resolve, unfilled
+from trainboard.api.manifests.tree import Budget, Node, Unreadable
+from trainboard.api.validation import Path, Problem
+
+_STANDARD = "tag:yaml.org,2002:"
+_RESOLVED_TAGS = {_STANDARD + name for name in ("int", "float", "bool", "null")}
+_TAGS = {None, "!", *_RESOLVED_TAGS, *(_STANDARD + name for name in ("str", "timestamp", "map", "seq", "merge"))}
+_ODD_SPACE = re.compile("[\u00a0\u2000-\u200b\u202f\u3000]")
+
+
+def parse(text: str) -> list[Node]:
+    """The documents that are not empty."""
+    budget = Budget()
+    documents: list[Node] = []
+    for offset, part in json_as_yaml(text) or [(0, text)]:
+        try:
+            documents += _Builder(part, offset, budget).documents()
+        except MarkedYAMLError as error:
+            raise _explain(error, part, offset) from error
+        except ReaderError as error:
+            message = f"has the control character U+{error.character:04X}; remove it, or check that this is a manifest"
+            raise Unreadable(message, offset + part.count("\n", 0, error.position) + 1) from error
+        except (ValueError, OverflowError, AssertionError) as error:  # how ruamel meets a bad escape or %YAML line
+            raise Unreadable(f"is not valid YAML: {error}") from error
+    return [document for document in documents if document.value is not None]
+
+
+class _TabScanner(Scanner):
+    """Takes a tab for a space anywhere but in indentation, as YAML and kubectl do and ruamel does not."""
+
+    def scan_to_next_token(self) -> None:
+        super().scan_to_next_token()
+        while self.reader.peek() == "\t":
+            length = self._blanks()
+            if self.allow_simple_key and not self.flow_level and self.reader.peek(length) not in "#\n\0":
+                return
+            self.reader.forward(length)
+            super().scan_to_next_token()
+
+    def scan_plain_spaces(self, indent: Any, start_mark: Any) -> Any:
+        length = self._blanks()
+        blanks = self.reader.prefix(length)
+        if "\t" in blanks:
+            self.reader.forward(length)
+            if self.reader.peek() != "\n":
+                return [blanks]
+        return super().scan_plain_spaces(indent, start_mark)
+
+    def _blanks(self) -> int:
+        length = 0
+        while self.reader.peek(length) in " \t":
+            length += 1
+        return length
+
+
+class _Builder:
+    """Works from the parser's events, so that a limit stops the reading where it is passed."""
+
+    def __init__(self, text: str, offset: int, budget: Budget) -> None:
+        yaml = YAML(typ="safe", pure=True)
+        yaml.Scanner = _TabScanner
+        self._events: Iterator[Any] = yaml.parse(text)
+        self._text = text
+        self._offset = offset
+        self._budget = budget
+        self._anchors: dict[str, Node] = {}
+
+    def documents(self) -> Iterator[Node]:
+        for event in self._events:
+            if isinstance(event, events.DocumentStartEvent):
+                self._anchors.clear()
+                yield self._node(next(self._events), ())
+
+    def _node(self, event: Any, path: Path) -> Node:
+        line = self._offset + event.start_mark.line + 1
+        if isinstance(event, events.AliasEvent):
+            return self._alias(event.anchor, path, line)
+        if event.tag not in _TAGS:
+            tag = event.tag.replace(_STANDARD, "!!")
+            raise _fault(path, f"the YAML tag {tag} is not supported; remove it, or put the value in quotes", line)
+        if isinstance(event, events.ScalarEvent):
+            node = _scalar(event, path, line)
+            self._budget.spend(node, len(path))
+        else:
+            self._budget.spend(Node(None, line), len(path))
+            is_list = isinstance(event, events.SequenceStartEvent)
+            node = Node(self._items(path) if is_list else self._fields(path), line)
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        return node
+
+    def _alias(self, name: str, path: Path, line: int) -> Node:
+        if name not in self._anchors:
+            message = f"*{name} needs a complete anchor &{name} above it in the same document; if it is text, quote it"
+            raise _fault(path, message, line)
+        try:
+            self._budget.spend(self._anchors[name], len(path))
+        except Unreadable as error:
+            raise Unreadable(str(error), line) from None
+        return self._anchors[name]
+
+    def _until_end(self) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), events.CollectionEndEvent):
+            yield event
+
+    def _items(self, path: Path) -> list[Node]:
+        return [self._node(event, (*path, index)) for index, event in enumerate(self._until_end())]
+
+    def _fields(self, path: Path) -> dict[str, Node]:
+        own: dict[str, Node] = {}
+        merged: dict[str, Node] = {}
+        for event in self._until_end():
+            key = None if isinstance(event, events.CollectionStartEvent) else self._node(event, path)
+            if key is None or isinstance(key.value, dict | list):
+                # `{{ name }}` is valid YAML: a mapping whose key is a mapping.
+                index = event.start_mark.line
+                message = unfilled(self._text.split("\n")[index]) or "a field's name must be text"
+                raise _fault(path, message, self._offset + index + 1)
+            if key.text in own:
+                message = f"is given twice, first on line {own[key.text].line}; keep one"
+                hint = ", or put --- between two objects" if not path else ""
+                raise _fault((*path, key.text), message + hint, key.line)
+            node = self._node(next(self._events), (*path, key.text))
+            if key.text == "<<" and not getattr(event, "style", None):
+                merged |= _merge(node, path, key.line)
+            else:
+                own[key.text] = replace(node, line=key.line)
+        return merged | own
+
+
+def _scalar(event: Any, path: Path, line: int) -> Node:
+    try:
+        # JSON writes a character beyond U+FFFF as two escapes, which ruamel leaves apart.
+        text = event.value.encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeDecodeError as error:
+        raise _fault(path, "has a \\u escape that is only half of a character; remove it", line) from error
+    plain = event.tag is None and not event.style
+    return Node(resolve(text) if plain or event.tag in _RESOLVED_TAGS else text, line, text)
+
+
+def _merge(node: Node, path: Path, line: int) -> dict[str, Node]:
+    fields: dict[str, Node] = {}
+    for source in node.value if isinstance(node.value, list) else [node]:
+        if not isinstance(source.value, dict):
+            raise _fault(path, "<< merges mappings only; write <<: *name, where &name marks a mapping", line)
+        fields |= {name: field for name, field in source.value.items() if name not in fields}
+    return fields
+
+
+def _fault(path: Path, message: str, line: int) -> Unreadable:
+    return Unreadable(str(Problem(path, message)), line)
+
+
+def _explain(error: MarkedYAMLError, text: str, offset: int) -> Unreadable:
+    """The likely cause of a syntax error, which is often not where or what the parser says."""
+    lines = text.split("\n")
+    at = min((error.problem_mark or error.context_mark).line, len(lines) - 1)
+    began = min(error.context_mark.line, at) if error.context_mark else at
+    context, problem = str(error.context or ""), " ".join(str(error.problem).split())
+    for index in (at, began):
+        indentation = lines[index][: len(lines[index]) - len(lines[index].lstrip("- \t"))]
+        if "\t" in indentation:
+            return Unreadable("is indented with a tab, which YAML forbids; use spaces", offset + index + 1)
+        if _ODD_SPACE.match(lines[index], len(indentation)):
+            return Unreadable("is indented with a non-breaking space; use ordinary spaces", offset + index + 1)
+        if message := unfilled(lines[index]):
+            return Unreadable(message, offset + index + 1)
+    fix = "check the indentation, and quote text that has a colon or starts with a symbol"
+    if "escape" in problem:
+        fix = "double the backslash, or use single quotes"
+    elif "quoted scalar" in context:
+        at, fix = began, "close the quote that opens here"
+    elif "simple key" in context:
+        at, fix = began, "write `name: value`, with a space after the colon"
+    elif "flow" in context:
+        fix = f"check the commas, quotes and brackets from line {offset + began + 1}"
+    return Unreadable(f"is not valid YAML: {problem}; {fix}", offset + at + 1)

@@ -1,0 +1,68 @@
+"""Collects what is wrong, and says it in the terms of the user's file, however the object has been rearranged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from trainboard.api.errors import InputError
+from trainboard.api.manifests.tree import Node
+from trainboard.api.validation import Path, Problem
+
+MOST_PROBLEMS = 50
+
+Finding = tuple[int, str]  # the line, and what is said of it
+
+
+@dataclass
+class Findings:
+    """Of a whole file."""
+
+    source: str
+    problems: list[Finding] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
+
+    def lines(self, findings: Iterable[Finding]) -> list[str]:
+        return [self._line(*finding) for finding in sorted(dict.fromkeys(findings), key=lambda finding: finding[0])]
+
+    def error(self, *last: str) -> InputError:
+        return InputError("\n".join([*self.lines(self.problems), *(self._line(0, text) for text in last)]))
+
+    def _line(self, line: int, text: str) -> str:
+        # The text quotes the file, which must not break the line or drive the terminal.
+        text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+        place = f"{self.source}:{line}" if line else self.source
+        return f"{place}: {text}" if place else text
+
+
+class Report:
+    """Of one object."""
+
+    def __init__(self, findings: Findings, root: Node) -> None:
+        self.failed = False
+        self._findings = findings
+        self._root = root
+        self._origins: dict[Path, Path] = {}
+
+    def moved(self, old: Path, new: Path) -> None:
+        """From now on, what is said of `new` or of anything in it is said of `old`."""
+        self._origins[new] = self._as_written(old)
+
+    def problem(self, path: Path, message: str) -> None:
+        if len(self._findings.problems) == MOST_PROBLEMS:
+            raise self._findings.error(f"there are more problems than these {MOST_PROBLEMS}")
+        self.failed = True
+        self._findings.problems.append(self._finding(path, message))
+
+    def warning(self, path: Path, message: str) -> None:
+        self._findings.warnings.append(self._finding(path, message))
+
+    def _finding(self, path: Path, message: str) -> Finding:
+        written = self._as_written(path)
+        return self._root.line_of(written), str(Problem(written, message))
+
+    def _as_written(self, path: Path) -> Path:
+        for length in range(len(path), 0, -1):
+            if path[:length] in self._origins:
+                return self._origins[path[:length]] + path[length:]
+        return path

@@ -1,0 +1,94 @@
+"""Checks one scalar against its schema, and gives it the type that belongs there."""
+
+from __future__ import annotations
+
+import math
+import re
+
+from trainboard.api.durations import Duration
+from trainboard.api.errors import InputError
+from trainboard.api.manifests.scalars import resolve, unfilled
+from trainboard.api.manifests.spelling import did_you_mean, shown
+from trainboard.api.manifests.tree import Node, Scalar
+from trainboard.api.meta import Json
+from trainboard.api.quantities import parse_quantity
+from trainboard.api.schema import schema_of
+
+_DURATION = schema_of(Duration)["pattern"]
+_INT64 = 2**63 - 1
+
+
+class BadValue(ValueError):
+    pass
+
+
+def scalar(node: Node, schema: Json) -> Scalar:
+    try:
+        match schema.get("type"):
+            case "string":
+                return _text(node.text, schema)
+            case "integer":
+                return _integer(node, schema)
+            case "boolean":
+                return _boolean(node)
+            case "quantity":
+                return _quantity(node)
+        return _any(node)
+    except BadValue as error:
+        raise BadValue(unfilled(node.text) or str(error)) from None
+
+
+def _text(text: str, schema: Json) -> str:
+    if "enum" in schema and text not in schema["enum"]:
+        valid = ", ".join(value or '""' for value in schema["enum"])
+        raise BadValue(f"{shown(text)} is not one of {valid}{did_you_mean(text, filter(None, schema['enum']))}")
+    if "pattern" in schema and not re.search(schema["pattern"], text):
+        if schema["pattern"] == _DURATION:
+            raise BadValue(f"{shown(text)} is not a duration; write it like 90s, 30m, 1h30m or 2d")
+        raise BadValue(f"{shown(text)} must match {schema['pattern']}")
+    if len(text) < schema.get("minLength", 0):
+        raise BadValue(f"is too short: its length must be at least {schema['minLength']}")
+    if len(text) > schema.get("maxLength", math.inf):
+        raise BadValue(f"has {len(text)} characters, and the limit is {schema['maxLength']}")
+    return text
+
+
+def _integer(node: Node, schema: Json) -> int:
+    value = node.value
+    if isinstance(value, str) and re.fullmatch(r"[-+]?0[0-9]+", value):
+        raise BadValue(f"{shown(value)} could be octal or decimal; remove the quotes for octal, or the leading zero")
+    if isinstance(value, str) and re.fullmatch(r"[-+]?[0-9]{1,20}", value):
+        value = int(value)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, int):
+        raise BadValue(f"must be a whole number, not {shown(node.text)}")
+    if value < (least := schema.get("minimum", -_INT64)):
+        raise BadValue(f"must be {least} or more, not {node.text[:60]}")
+    if value > (most := schema.get("maximum", _INT64)):
+        raise BadValue(f"must be {most} or less, not {node.text[:60]}")
+    return value
+
+
+def _boolean(node: Node) -> bool:
+    if not isinstance(value := resolve(node.text), bool):
+        raise BadValue(f"must be true or false, not {shown(node.text)}")
+    return value
+
+
+def _quantity(node: Node) -> Scalar:
+    try:
+        parse_quantity(node.value)
+    except InputError:
+        raise BadValue(f"{shown(node.text)} is not a quantity; write it like 2, 500m or 4Gi") from None
+    return _any(node)
+
+
+def _any(node: Node) -> Scalar:
+    assert not isinstance(node.value, dict | list)
+    if not isinstance(node.value, float):
+        return node.value
+    if not math.isfinite(node.value):
+        raise BadValue(f"{shown(node.text)} is not a number that JSON can hold; if it is text, put it in quotes")
+    # As kubectl sends it. A field that takes a number or a name, such as a probe's port, refuses 80.0.
+    return int(node.value) if node.value.is_integer() and abs(node.value) <= _INT64 else node.value
