@@ -25,14 +25,17 @@ from trainboard.local.node.agent import ProcessNode
 from trainboard.local.ports import LOOPBACK, PortTable
 from trainboard.local.processes import Ledger
 from trainboard.local.waiting import until
+from trainboard.operator import Settings, run_operator
 
 log = logging.getLogger("trainboard.local.daemon")
 
 _LOG_BYTES = 10 << 20
+_OPERATOR_RETRY_SECONDS = 2
 
 
 async def serve(home: Home, programs: Path, *, operator: bool) -> None:
     """Brings the parts up in order, and runs until it is cancelled or one of them fails."""
+    settings = Settings.from_environment(os.environ) if operator else None
     ledger = Ledger(home)
     ports = PortTable(home.run / "control-plane-ports.json").assign(["api", "node"])
     credentials.ensure_keys(home)
@@ -63,15 +66,21 @@ async def serve(home: Home, programs: Path, *, operator: bool) -> None:
         tasks.create_task(storage.Provisioner(kube, home).run())
         tasks.create_task(node.run())
         await node.ready.wait()
-        if operator:
-            tasks.create_task(_operate(operator_kube))
+        if settings:
+            tasks.create_task(_operate(operator_kube, settings))
         await until(lambda: bootstrap.default_account_exists(kube))
         write_json(home.daemon_state, {"ready": True})
         log.info("Ready at %s", kube.credentials.server)
 
 
-async def _operate(kube: Kube) -> None:
-    """The place for the operator."""
+async def _operate(kube: Kube, settings: Settings) -> NoReturn:
+    """Starts the operator again when it fails, as its Deployment would, so that running pods do not go down with it."""
+    while True:
+        try:
+            await run_operator(kube, settings)
+        except Exception:
+            log.exception("The operator failed, and is started again")
+        await asyncio.sleep(_OPERATOR_RETRY_SECONDS)
 
 
 async def _keep_house(home: Home) -> NoReturn:

@@ -44,7 +44,7 @@ class ProcessNode:
         self._tasks: dict[PodWorker, asyncio.Task[None]] = {}
 
     async def run(self) -> None:
-        """When cancelled, leaves the pods running for `shut_down`."""
+        """When cancelled, asks the pods to stop. `shut_down` waits for them."""
         kube, home = self._machine.kube, self._machine.home
         async with (
             server.serving(self._workers.get, self._port, credentials.node_tls(home)),
@@ -54,16 +54,21 @@ class ProcessNode:
             tasks.create_task(registration.keep_registered(kube, self._port))
             tasks.create_task(self._pods.run())
             tasks.create_task(self._release_ports())
-            await self._pods.synced.wait()
-            self._remove_leftovers()
-            for worker in list(self._tasks):
-                await worker.reported.wait()
-            self.ready.set()
+            try:
+                await self._pods.synced.wait()
+                self._remove_leftovers()
+                for worker in list(self._tasks):
+                    await worker.reported.wait()
+                self.ready.set()
+                await asyncio.Future()
+            finally:
+                # At once: when the machine shuts down, the pods get their SIGTERM together with us.
+                self._freeze()
 
     async def shut_down(self) -> None:
+        """Waits for the pods' processes to end."""
+        self._freeze()
         workers = list(self._tasks)
-        for worker in workers:
-            worker.freeze(_SHUTDOWN_GRACE)
         with suppress(TimeoutError):
             async with asyncio.timeout(_SHUTDOWN_GRACE + 2):
                 for worker in workers:
@@ -71,6 +76,10 @@ class ProcessNode:
         for task in self._tasks.values():
             task.cancel()
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+    def _freeze(self) -> None:
+        for worker in self._tasks:
+            worker.freeze(_SHUTDOWN_GRACE)
 
     def _pod_changed(self, old: Object | None, new: Object | None) -> None:
         replaced = not (old and new and old.metadata.uid == new.metadata.uid)

@@ -24,6 +24,7 @@ from trainboard.local.waiting import exit_code, is_set_within
 
 _RETRY_SECONDS = 1  # of a container that waits for something, such as a Secret
 _HEALTHY_SECONDS = 60  # a run this long resets the back-off
+_DRAIN_SECONDS = 10
 _START_ERROR = 128
 
 
@@ -73,6 +74,12 @@ class Container:
         if self._stopping.is_set():
             self._terminate(grace_seconds)
 
+    async def kill(self) -> None:
+        """For a container whose `run` has failed."""
+        await asyncio.to_thread(self._ledger.end, self._name)
+        if self.record.running:
+            self.record.end(status.KILLED, datetime.now(UTC))
+
     async def _prepare(self) -> Launch | None:
         while not self._stopping.is_set():
             try:
@@ -104,7 +111,7 @@ class Container:
             probing.cancel()
         await self._end_descendants(self._process.pid)
         # Only a process that escaped the ledger can still hold the pipe open.
-        await asyncio.wait([capture], timeout=2)
+        await asyncio.wait([capture], timeout=_DRAIN_SECONDS)
         capture.cancel()
         record.end(code, datetime.now(UTC), message=self._termination_message(code))
         return code

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,7 +41,7 @@ class Launch:
         env = {name: local(value) for name, value in self.env.items()}
         return Launch([local(word) for word in self.argv], env, local(self.cwd))
 
-    def on_host(self, pod: Object, python: Path, host: Mapping[str, str]) -> Launch:
+    def on_host(self, pod: Object, first_on_path: Sequence[Path], host: Mapping[str, str]) -> Launch:
         """Adds what an image and a container runtime would provide. These are local already, and are not mapped."""
         env = {name: host[name] for name in _INHERITED if name in host}
         if any(name.upper() in _PROXIES for name in env):
@@ -49,8 +49,8 @@ class Launch:
             direct = ",".join(filter(None, [env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1,localhost"]))
             env |= {"no_proxy": direct, "NO_PROXY": direct}
         env |= {"HOSTNAME": pod.spec.get("hostname") or pod.metadata.name, "PYTHONUNBUFFERED": "1", **self.env}
-        path = self.env.get("PATH") or host.get("PATH") or os.defpath
-        return replace(self, env=env | {"PATH": f"{python.parent}{os.pathsep}{path}", "TRAINBOARD_LOCAL_NODE": "1"})
+        path = os.pathsep.join([*map(str, first_on_path), self.env.get("PATH") or host.get("PATH") or os.defpath])
+        return replace(self, env=env | {"PATH": path, "TRAINBOARD_LOCAL_NODE": "1"})
 
 
 def declared(container: Json, variables: dict[str, str]) -> Launch:

@@ -74,7 +74,10 @@ class PodWorker:
             if self.sandbox.pod.status.get("phase") in ("Succeeded", "Failed"):
                 self.reported.set()
             else:
-                await self._live()
+                try:
+                    await self._live()
+                except Exception as error:
+                    await self._abandon(error)
             self.stopped.set()
             await self._deleted.wait()
             await self.reported.wait()
@@ -93,11 +96,21 @@ class PodWorker:
             starting = tasks.create_task(self._start_in_order(tasks))
             await self._until_over()
             starting.cancel()
-            self._stop_within(self.sandbox.pod.spec["terminationGracePeriodSeconds"])
+            if self._kill_at is None:
+                self._stop_within(self.sandbox.pod.spec["terminationGracePeriodSeconds"])
             await self._stop_in_order()
         if not self.record.finished:
             for record in self.record.containers:
                 record.give_up(datetime.now(UTC))
+        self._changed()
+
+    async def _abandon(self, error: Exception) -> None:
+        """A fault of the node's own fails this pod, and leaves it neither running unwatched nor waiting in silence."""
+        log.error("Cannot go on with pod %s", self.sandbox.pod.metadata.key, exc_info=error)
+        logs = self.sandbox.machine.home.logs
+        self.record.reason, self.record.message = "NodeError", f"The process node failed. See daemon.log in {logs}."
+        for container in self.containers.values():
+            await container.kill()
         self._changed()
 
     async def _start_in_order(self, tasks: asyncio.TaskGroup) -> None:

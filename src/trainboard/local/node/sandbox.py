@@ -84,7 +84,7 @@ class Sandbox:
             container["terminationMessagePath"]: str(folder / self.termination_file(container).name),
             **await volumes.mount_all(kube, home, pod, container, variables),
         }
-        process = self._mapped(declared, container).on_host(pod, python, os.environ)
+        process = self._mapped(declared, container).on_host(pod, _python_folders(python, folder / "bin"), os.environ)
         cwd = folder / "scratch" / process.cwd  # an absolute workingDir replaces the rest
         if cwd.is_relative_to(home.root):
             cwd.mkdir(parents=True, exist_ok=True)
@@ -114,3 +114,15 @@ class Sandbox:
                 "Submit it again, or choose one with --python.",
             )
         return python
+
+
+def _python_folders(python: Path, links: Path) -> list[Path]:
+    """What makes `python` and `python3` mean this interpreter, even if it is /usr/bin/python3.12."""
+    names = ("python", "python3")
+    if all((python.parent / name).resolve() == python.resolve() for name in names):
+        return [python.parent]
+    links.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        (links / name).unlink(missing_ok=True)
+        (links / name).symlink_to(python)
+    return [links, python.parent]

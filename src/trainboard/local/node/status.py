@@ -175,8 +175,9 @@ class PodRecord:
 
     def status(self, previous: Json, now: datetime) -> Json:
         """The node's part of the pod's status. `previous` gives the times at which conditions last changed."""
+        resuming = self.phase == "Pending" and previous.get("phase") == "Running"
         status = {
-            "phase": self.phase,
+            "phase": "Running" if resuming else self.phase,
             "conditions": self._conditions(previous.get("conditions", []), now),
             "startTime": timestamp(self.start_time),
             "hostIP": LOOPBACK,
@@ -201,7 +202,8 @@ class PodRecord:
             message = f"containers with {what} status: [{' '.join(names)}]"
             return condition(type, False, reason, message) if names else condition(type, True)
 
-        incomplete = [c.name for c in self.of(Role.INIT, Role.SIDECAR) if not (c.exit_code == 0 or c.started)]
+        incomplete = [container.name for container in self.of(Role.INIT) if container.exit_code != 0]
+        incomplete += [container.name for container in self.of(Role.SIDECAR) if not container.started]
         if before.get("Initialized", {}).get("status") == "True":
             incomplete = []
         unready = [container.name for container in self.of(Role.SIDECAR, Role.MAIN) if not container.ready]
