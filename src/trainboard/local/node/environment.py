@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
@@ -17,6 +18,13 @@ CONFIG_ERROR = "CreateContainerConfigError"
 _FACTORS = {
     **{suffix: Decimal(1000) ** power for power, suffix in enumerate(["n", "u", "m", "", *"kMGTPE"], start=-3)},
     **{f"{letter}i": Decimal(1024) ** power for power, letter in enumerate("KMGTPE", start=1)},
+}
+
+# Stands for a limit that is not set. Programs size thread pools and caches by it, so it is the truth about this
+# machine, and not the node's ample capacity.
+_MACHINE = CAPACITY | {
+    "cpu": str(os.cpu_count() or 1),
+    "memory": str(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")),
 }
 
 
@@ -124,7 +132,7 @@ def _resource(pod: Object, container: Json, reference: Json) -> str:
             raise CannotStart(CONFIG_ERROR, f'resourceFieldRef names the container "{name}", which the pod lacks.')
         container = named[0]
     bound, _, resource = reference["resource"].partition(".")
-    unset = CAPACITY.get(resource, "0") if bound == "limits" else "0"
+    unset = _MACHINE.get(resource, "0") if bound == "limits" else "0"
     amount = _quantity(container.get("resources", {}).get(bound, {}).get(resource, unset))
     return str(math.ceil(amount / (_quantity(reference.get("divisor", "1")) or 1)))
 
