@@ -9,6 +9,7 @@ TrainboardError
     └── ApiError          the API server said no
         ├── Forbidden
         ├── NotFound
+        │   └── KindMissing
         ├── Conflict
         ├── Gone
         └── Invalid
@@ -72,6 +73,10 @@ class Forbidden(ApiError):
 
 class NotFound(ApiError):
     """No such object, namespace or kind."""
+
+
+class KindMissing(NotFound):
+    """The server has no such kind at all: its CRD is not installed."""
 
 
 class Conflict(ApiError):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import random
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, Literal, Self
@@ -13,7 +14,7 @@ import msgspec
 from msgspec import Raw
 from yarl import URL
 
-from trainboard.api.errors import ApiError, NotFound, Unreachable, api_error
+from trainboard.api.errors import ApiError, KindMissing, NotFound, Unreachable, api_error
 from trainboard.api.meta import Json, Model
 from trainboard.api.resources import POD, Resource
 from trainboard.kube.credentials import Credentials
@@ -23,6 +24,8 @@ _TRIES = 8  # of a request that the server turns away with 429
 _LONGEST_PAUSE = 30.0
 _REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=65, sock_connect=10)  # the server itself gives up at 60 s
 _STREAM_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10)
+
+_COLLECTION = re.compile(r"/apis/(?P<group>[^/]+)/(?P<version>[^/]+)(/namespaces/[^/]+)?/(?P<plural>[^/]+)")
 
 Params = Mapping[str, str | int | None]
 
@@ -214,7 +217,7 @@ class Kube:
                     if response.status < 300:
                         yield response
                         return
-                    error = _refusal(response.status, await response.read())
+                    error = _refusal(response.status, await response.read(), path)
                     pause = retry_after(response.headers.get("Retry-After"), tries)
                 if error.status == 401 and not reloaded:
                     reloaded = True
@@ -266,12 +269,16 @@ def retry_after(header: str | None, tries: int) -> float:
     return min(asked, _LONGEST_PAUSE) * random.uniform(1, 1.25)
 
 
-def _refusal(status: int, body: bytes) -> ApiError:
+def _refusal(status: int, body: bytes, path: str = "") -> ApiError:
     """The error in a Status object, or in whatever a proxy sent in its place."""
     try:
         details = msgspec.json.decode(body, type=dict[str, Any])
     except msgspec.DecodeError:
         details = {}
+    # A missing object or namespace is named in the answer, and a missing kind is not.
+    kind = _COLLECTION.match(path)
+    if status == 404 and kind and not (details.get("details") or {}).get("name"):
+        return KindMissing(404, f"The cluster has no {kind['plural']}.{kind['group']}/{kind['version']}.", "NotFound")
     message = details.get("message") or body[:300].decode(errors="replace").strip() or f"HTTP {status}"
     code = details.get("code")
     return api_error(code if isinstance(code, int) else status, str(message), str(details.get("reason", "")))

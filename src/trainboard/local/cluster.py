@@ -52,6 +52,11 @@ class LocalCluster:
         """Holds the working folder of each of the job's pods that was given shipped code, under the pod's name."""
         return self._home.work(namespace, job)
 
+    def server_address(self, pod_uid: str, container: str) -> str | None:
+        """The `host:port` at which a viewer's container listens, which needs no port-forward to stay up."""
+        port = read_json(self._home.run / "pod-ports.json").get(f"{pod_uid}/{container}")
+        return f"127.0.0.1:{port}" if port else None
+
     def status(self) -> LocalStatus:
         pids = {name: identity.pid for name in _PARTS if (identity := self._ledger.alive(name))}
         running = len(pids) == len(_PARTS) and bool(read_json(self._home.daemon_state).get("ready"))
