@@ -13,7 +13,7 @@ from trainboard.api.manifests.report import Report
 from trainboard.api.meta import Json
 from trainboard.api.validation import Path
 
-_CORE_KINDS = {"ConfigMap", "PersistentVolumeClaim", "Pod", "Secret", "Service", "ServiceAccount"}
+CORE_KINDS = {"ConfigMap", "PersistentVolumeClaim", "Pod", "Secret", "Service", "ServiceAccount"}
 _HEAD = {"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": model("V1ObjectMeta")}
 
 
@@ -54,6 +54,6 @@ def own_schema(spec: Json) -> Json:
 
 def other_schema(api_version: str, kind: str, fields: list[str]) -> Json:
     """For what travels beside a job. Of a kind that is not known here, only the metadata is checked."""
-    if api_version == "v1" and kind in _CORE_KINDS:
+    if api_version == "v1" and kind in CORE_KINDS:
         return model(f"V1{kind}")
     return {"type": "object", "properties": dict.fromkeys(fields, ANYTHING) | _HEAD}

@@ -21,6 +21,7 @@ _STANDARD = "tag:yaml.org,2002:"
 _RESOLVED_TAGS = {_STANDARD + name for name in ("int", "float", "bool", "null")}
 _TAGS = {None, "!", *_RESOLVED_TAGS, *(_STANDARD + name for name in ("str", "timestamp", "map", "seq", "merge"))}
 _ODD_SPACE = re.compile("[\u00a0\u2000-\u200b\u202f\u3000]")
+_ODD_SPACE_FIX = "has a non-breaking or other special space, as text from a web page may; use ordinary spaces"
 
 
 def parse(text: str) -> list[Node]:
@@ -131,6 +132,8 @@ class _Builder:
                 index = event.start_mark.line
                 message = unfilled(self._text.split("\n")[index]) or "a field's name must be text"
                 raise _fault(path, message, self._offset + index + 1)
+            if _ODD_SPACE.match(key.text) and not getattr(event, "style", None):
+                raise Unreadable(_ODD_SPACE_FIX, key.line)
             if key.text in own:
                 message = f"is given twice, first on line {own[key.text].line}; keep one"
                 hint = ", or put --- between two objects" if not path else ""
@@ -176,10 +179,13 @@ def _explain(error: MarkedYAMLError, text: str, offset: int) -> Unreadable:
         indentation = lines[index][: len(lines[index]) - len(lines[index].lstrip("- \t"))]
         if "\t" in indentation:
             return Unreadable("is indented with a tab, which YAML forbids; use spaces", offset + index + 1)
-        if _ODD_SPACE.match(lines[index], len(indentation)):
-            return Unreadable("is indented with a non-breaking space; use ordinary spaces", offset + index + 1)
+        if lines[index].startswith("```"):
+            return Unreadable("is a Markdown code fence; remove the lines with ```", offset + index + 1)
         if message := unfilled(lines[index]):
             return Unreadable(message, offset + index + 1)
+    for index in range(max(began - 1, 0), at + 1):  # `name:` and such a space is one word, and fails a line later
+        if _ODD_SPACE.search(lines[index]):
+            return Unreadable(_ODD_SPACE_FIX, offset + index + 1)
     fix = "check the indentation, and quote text that has a colon or starts with a symbol"
     if "escape" in problem:
         fix = "double the backslash, or use single quotes"

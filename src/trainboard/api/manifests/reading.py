@@ -9,7 +9,7 @@ from typing import Any
 
 from trainboard.api.manifests.encoding import decode
 from trainboard.api.manifests.exported import as_new
-from trainboard.api.manifests.kinds import RULES, other_schema, own_kinds, own_schema
+from trainboard.api.manifests.kinds import CORE_KINDS, RULES, other_schema, own_kinds, own_schema
 from trainboard.api.manifests.old_versions import OLD_VERSIONS
 from trainboard.api.manifests.report import Findings, Report
 from trainboard.api.manifests.scalars import unfilled
@@ -22,6 +22,10 @@ from trainboard.api.resources import TFJOB
 _OWN_GROUPS = {"", "kubeflow.org", "trainboard.dev", "mlkube.io", "tensorflow.org"}
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _NAME_LIMIT = 253
+_HEAD = {  # an example of each, and its form
+    "apiVersion": (TFJOB.api_version, re.compile(r"([-.a-z0-9]+/)?[-a-z0-9]+")),
+    "kind": (TFJOB.kind, re.compile(r"[A-Za-z][-A-Za-z0-9]*")),
+}
 
 
 @dataclass(frozen=True)
@@ -115,7 +119,7 @@ def _read(root: Node, report: Report) -> Json | None:
     # What follows relies on the shape, and would only repeat a problem in other words.
     if report.failed:
         return None
-    _check_name(found.setdefault("metadata", {}), report, strictly=own is not None)
+    _check_name(found.setdefault("metadata", {}), report, strictly=own is not None or kind in CORE_KINDS)
     if own:
         found |= {"apiVersion": own_kinds()[own].api_version, "kind": own}
     if old:
@@ -130,11 +134,11 @@ def _check_head(root: Node, report: Report) -> None:
         what = unfilled(root.text) or f"{shown(root.text)} is not a Kubernetes object, which has apiVersion and kind"
         report.problem((), what)
         return
-    for name, example in (("apiVersion", TFJOB.api_version), ("kind", TFJOB.kind)):
-        if message := unfilled(root.text_of(name)):
-            report.problem((name,), message)
-        elif root.text_of(name):
+    for name, (example, form) in _HEAD.items():
+        if form.fullmatch(text := root.text_of(name)):
             continue
+        if text:
+            report.problem((name,), unfilled(text) or f"{shown(text)} has a stray character; write it like {example}")
         elif written := closest(name, root.fields.keys() - {name}):
             report.problem((written,), f"unknown field; did you mean {name}?")
         else:
@@ -159,6 +163,9 @@ def _own_kind(api_version: str, kind: str, report: Report) -> str | None:
 
 
 def _check_name(metadata: Json, report: Report, *, strictly: bool) -> None:
+    if (namespace := metadata.get("namespace")) and ("." in namespace or not _NAME.fullmatch(namespace)):
+        message = f"{shown(namespace)} is not a valid namespace; use lower-case letters, digits and -"
+        report.problem(("metadata", "namespace"), message)
     key = "name" if metadata.get("name") else "generateName"
     if not metadata.get(key):
         report.problem(("metadata", "name"), "is missing; add it, or generateName for a new name on every run")

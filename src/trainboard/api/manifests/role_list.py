@@ -68,6 +68,8 @@ def convert(spec: Json, report: Report) -> Json:
     for name, (path, entry) in entries.items():
         report.moved(path, (*ROLES_PATH, name))
         if name == "PS" and _wants_server(entry):
+            if entry.get("template"):
+                report.warning((*path, "template"), "the old operator wrote it, and today's default server replaces it")
             entry["template"] = _default_server(image, path, report)
         if "template" not in entry:
             report.problem((*path, "template"), "is missing; add it, as only a PS can do without")

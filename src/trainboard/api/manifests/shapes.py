@@ -90,7 +90,7 @@ class Checker:
                 if self._keeps_unknown((*path, written), guess, schema, outer):
                     result[written] = self.conform(item, ANYTHING, (*path, written))
             elif name in result:
-                self.report.problem((*path, written), f"is {name} again, in another spelling; keep one")
+                self.report.problem((*path, name), "is given twice, in two spellings; keep one")
             elif item.value != "" or "" in properties[name].get("enum", [""]):  # Go writes an unset choice as ""
                 if name != written:
                     self.report.moved((*path, written), (*path, name))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from contextlib import suppress
 
 from trainboard.api.durations import Duration
 from trainboard.api.errors import InputError
@@ -16,6 +17,7 @@ from trainboard.api.schema import schema_of
 
 _DURATION = schema_of(Duration)["pattern"]
 _INT64 = 2**63 - 1
+_LONGEST_QUANTITY = 64
 
 
 class BadValue(ValueError):
@@ -77,11 +79,12 @@ def _boolean(node: Node) -> bool:
 
 
 def _quantity(node: Node) -> Scalar:
-    try:
-        parse_quantity(node.value)
-    except InputError:
-        raise BadValue(f"{shown(node.text)} is not a quantity; write it like 2, 500m or 4Gi") from None
-    return _any(node)
+    # The time to refuse a run of digits grows with the square of its length.
+    if len(node.text) <= _LONGEST_QUANTITY:
+        with suppress(InputError):
+            parse_quantity(node.value)
+            return _any(node)
+    raise BadValue(f"{shown(node.text)} is not a quantity; write it like 2, 500m or 4Gi")
 
 
 def _any(node: Node) -> Scalar:
