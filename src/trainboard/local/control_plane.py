@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
-import signal
 import time
 from pathlib import Path
 from typing import NoReturn
@@ -111,10 +110,7 @@ class ControlPlane:
     def stop(self) -> None:
         """Only etcd has anything to save, and the API server would wait a minute for open watches."""
         for name in reversed(self._arguments):
-            if name == "etcd" and (etcd := self._ledger.alive(name)):
-                etcd.send(signal.SIGTERM)
-                etcd.wait(5)
-            self._ledger.end(name)
+            self._ledger.end(name, grace_seconds=5 if name == "etcd" else 0)
 
     def remove_sockets(self) -> None:
         """etcd does not start over those that a killed one left."""
@@ -132,4 +128,6 @@ class ControlPlane:
                 process = self._ledger.start(name, argv, cwd=self._home.control_plane, env=env, output=output.fileno())
         except OSError as error:
             raise ClusterError(f"Cannot run {argv[0]}: {error.strerror}.") from error
-        return await exit_code(process)
+        code = await exit_code(process)
+        await asyncio.to_thread(self._ledger.end, name)
+        return code

@@ -15,7 +15,7 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-from trainboard.api.errors import ClusterError, TrainboardError
+from trainboard.api.errors import TrainboardError
 from trainboard.kube import Kube
 from trainboard.local import bootstrap, credentials, storage
 from trainboard.local.control_plane import ControlPlane
@@ -33,6 +33,10 @@ _LOG_BYTES = 10 << 20
 _OPERATOR_RETRY_SECONDS = 2
 
 
+class HomeRemoved(Exception):
+    pass
+
+
 async def serve(home: Home, programs: Path, *, operator: bool) -> None:
     """Brings the parts up in order, and runs until it is cancelled or one of them fails."""
     settings = Settings.from_environment(os.environ) if operator else None
@@ -44,7 +48,7 @@ async def serve(home: Home, programs: Path, *, operator: bool) -> None:
     control_plane.remove_sockets()
 
     async with AsyncExitStack() as stack:  # unwinds from the bottom: tasks, then pods, then the control plane
-        stack.callback(ledger.end_all)
+        stack.callback(ledger.end_started)
         stack.callback(control_plane.stop)
         kube = await stack.enter_async_context(credentials.connect(home, "trainboard-node"))
         node = ProcessNode(kube, home, ledger, ports["node"])
@@ -52,7 +56,8 @@ async def serve(home: Home, programs: Path, *, operator: bool) -> None:
         operator_kube = await stack.enter_async_context(credentials.connect(home))
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
 
-        tasks.create_task(_keep_house(home))
+        tasks.create_task(_watch_home(home))
+        tasks.create_task(_bound_logs(home))
         tasks.create_task(control_plane.keep_running("etcd"))
         await until(control_plane.etcd_listens)
         tasks.create_task(control_plane.keep_running("kube-apiserver"))
@@ -83,17 +88,24 @@ async def _operate(kube: Kube, settings: Settings) -> NoReturn:
         await asyncio.sleep(_OPERATOR_RETRY_SECONDS)
 
 
-async def _keep_house(home: Home) -> NoReturn:
-    """Bounds the programs' logs, and ends a cluster that `down` could no longer find."""
-    while home.internal_kubeconfig.exists():
+async def _bound_logs(home: Home) -> NoReturn:
+    while True:
         for file in home.logs.glob("*.log"):
             with suppress(OSError):
                 if file.stat().st_size > _LOG_BYTES:
                     # The writers keep the file open, and append, so it is emptied and not renamed.
                     await asyncio.to_thread(shutil.copyfile, file, file.with_suffix(".log.1"))
                     os.truncate(file, 0)
-        await asyncio.sleep(2)
-    raise ClusterError(f"{home.root} was removed.")
+        await asyncio.sleep(5)
+
+
+async def _watch_home(home: Home) -> NoReturn:
+    """Ends a cluster whose home was removed or moved, since `down` could no longer find it."""
+    ours = home.control_plane.stat()
+    with suppress(FileNotFoundError):
+        while os.path.samestat(ours, home.control_plane.stat()):
+            await asyncio.sleep(1)
+    raise HomeRemoved
 
 
 async def _until_signalled(home: Home, work: Coroutine[Any, Any, None]) -> None:
@@ -132,8 +144,9 @@ def main() -> int:
         log.exception("The cluster has stopped")
         cause = _first_cause(error)
         code = cause.exit_code if isinstance(cause, TrainboardError) else 1
-        with suppress(OSError):
-            write_json(home.daemon_state, {"error": str(cause) or repr(cause), "exitCode": code})
+        if not isinstance(cause, HomeRemoved):  # in which case the file may be another cluster's by now
+            with suppress(OSError):
+                write_json(home.daemon_state, {"error": str(cause) or repr(cause), "exitCode": code})
         return code
     return 0
 

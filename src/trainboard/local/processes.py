@@ -55,6 +55,8 @@ class Ledger:
     def __init__(self, home: Home) -> None:
         self._folder = home.run / "processes"
         self._cluster = home.id
+        self._prefix = f"{home.id}/{os.getpid()}/"
+        self._started: dict[str, Identity] = {}
 
     def start(
         self, name: str, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], output: int
@@ -71,6 +73,7 @@ class Ledger:
         )
         try:
             if identity := Identity.of(process.pid):
+                self._started[name] = identity
                 write_json(self._folder / name, {"cluster": self._cluster, "identity": asdict(identity)})
         except OSError:
             os.killpg(process.pid, signal.SIGKILL)
@@ -82,15 +85,26 @@ class Ledger:
         identity = self._read(name)
         return identity if identity and identity.alive() else None
 
-    def end(self, name: str) -> None:
-        """Kills a process that runs or has only just ended, and its descendants, and waits until they are gone."""
-        if leader := self._read(name):
-            # Its number cannot have come round again so soon, so its session is still its own.
+    def end(self, name: str, grace_seconds: float = 0) -> None:
+        """Kills a process that this ledger started, and its descendants, and waits until they are gone.
+
+        The process must still run or have only just ended, so that its number cannot name another session yet.
+        """
+        if leader := self._started.pop(name, None):
+            if grace_seconds:
+                leader.send(signal.SIGTERM)
+                leader.wait(grace_seconds)
             _kill_all([leader], self._tag(name), sessions={leader.pid})
-        (self._folder / name).unlink(missing_ok=True)
+            if self._read(name) == leader:
+                (self._folder / name).unlink(missing_ok=True)
+
+    def end_started(self) -> None:
+        """Kills all that this ledger started. It needs no file, so it works when the home has been removed."""
+        if leaders := list(self._started.values()):
+            _kill_all(leaders, self._prefix, sessions=set())
 
     def end_all(self) -> None:
-        """The same for every process of the cluster, apart from the caller."""
+        """Kills every process of the cluster, whoever started it and however long ago, apart from the caller."""
         entries = list(self._folder.glob("*"))
         if leaders := [leader for entry in entries if (leader := self._read(entry.name))]:
             _kill_all(leaders, f"{self._cluster}/", sessions=set())
@@ -99,7 +113,7 @@ class Ledger:
                 entry.unlink(missing_ok=True)
 
     def _tag(self, name: str) -> str:
-        return f"{self._cluster}/{name}/"
+        return f"{self._prefix}{name}/"
 
     def _read(self, name: str) -> Identity | None:
         record = read_json(self._folder / name)

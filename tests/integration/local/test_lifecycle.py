@@ -213,3 +213,15 @@ def test_a_bad_operator_setting_is_bad_input(cluster, monkeypatch):
     monkeypatch.setenv("ENABLE_TFJOB", "perhaps")
     with pytest.raises(InputError, match="ENABLE_TFJOB"):
         cluster.up()
+
+
+async def test_a_cluster_ends_when_its_home_is_removed_and_spares_its_successor(cluster):
+    async with running(cluster) as pods:
+        await pods.start(container(sh("echo $$$$; exec sleep 600")), name="homeless")
+        pids = [(await pods.printed("\n", "homeless")).strip(), *cluster.status().pids.values()]
+    home = cluster.status().home
+    shutil.rmtree(home.rename(home.with_name("removed")), ignore_errors=True)
+    cluster.up(operator=False)
+    successor = cluster.status()
+    await eventually(lambda: not any(map(is_running, pids)))
+    assert successor.running and cluster.status() == successor

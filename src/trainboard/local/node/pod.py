@@ -31,7 +31,7 @@ class PodWorker:
         self.sandbox = Sandbox(machine, pod)
         self.stopped = asyncio.Event()  # no process runs, and none will
         self.reported = asyncio.Event()  # the API has the latest status
-        self._kube = machine.kube
+        self._kube, self._requests = machine.kube, machine.requests
         self._predecessor = predecessor
         self._file = self.sandbox.folder / "status.json"
         self._status = read_json(self._file) or pod.status
@@ -175,9 +175,10 @@ class PodWorker:
     async def _report(self) -> None:
         while True:
             await self._unreported.wait()
-            self._unreported.clear()
             try:
-                await self._patch(self._status)
+                async with self._requests:
+                    self._unreported.clear()
+                    await self._patch(self._status)
             except (NotFound, Conflict, Invalid) as error:  # the pod is gone or replaced, or no retry could help
                 if not self._deleted.is_set():
                     log.warning("The status of pod %s was refused: %s", self.sandbox.pod.metadata.key, error)
@@ -202,7 +203,8 @@ class PodWorker:
         while True:
             try:
                 with suppress(NotFound, Conflict):
-                    await self._kube.delete(POD, *metadata.key, uid=metadata.uid, grace_seconds=0)
+                    async with self._requests:
+                        await self._kube.delete(POD, *metadata.key, uid=metadata.uid, grace_seconds=0)
             except ClusterError:
                 await asyncio.sleep(_RETRY_SECONDS)
             else:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trainboard.api.errors import TrainboardError
@@ -29,6 +30,8 @@ class Machine:
     home: Home
     ledger: Ledger
     ports: PortTable
+    # Held for each exchange with the API server, or hundreds of pods at once would each open a connection.
+    requests: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(16))
 
 
 class Sandbox:
@@ -55,7 +58,8 @@ class Sandbox:
     async def prepare(self, container: Json) -> Launch:
         """Readies the container's volumes and ports. Raises CannotStart."""
         try:
-            return await self._prepare(container)
+            async with self.machine.requests:
+                return await self._prepare(container)
         except TrainboardError as error:
             raise CannotStart("ContainerCreating", str(error)) from error
         except OSError as error:
