@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import random
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, Literal, Self
 
@@ -53,6 +53,7 @@ class Kube:
 
     def __init__(self, credentials: Credentials, *, agent: str = "trainboard") -> None:
         self.credentials = credentials
+        self.before_write: Callable[[], None] = lambda: None  # stops the write by raising
         self._reloading = asyncio.Lock()
         # Callers bound their own concurrency. A limit here would let watches and log streams starve writes.
         self._session = aiohttp.ClientSession(
@@ -211,6 +212,8 @@ class Kube:
                 options = await self._options()
                 sent = options["headers"].get("Authorization")
                 options["headers"]["Content-Type"] = content_type
+                if method != "GET":
+                    self.before_write()
                 async with self._session.request(
                     method, self._url(path, params), data=data, timeout=timeout, allow_redirects=False, **options
                 ) as response:

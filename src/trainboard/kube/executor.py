@@ -51,13 +51,16 @@ class Executor:
             await self._write_status(resource, owner.metadata, plan.status)
             on_status()
         try:
+            if plan.annotations:
+                patch = {"metadata": {"uid": owner.metadata.uid, "annotations": plan.annotations}}
+                await self._write(resource, self._kube.patch, *owner.metadata.key, patch)
             await _each(plan.deletions, self._delete)
             return await self._write_children(resource, owner.metadata, plan)
         finally:
             # The stored status keeps the next plan from repeating these, so they go out even if a write failed.
             if changed and not _cancelled():
                 for notice in plan.notices:
-                    await self._announce(resource, owner.metadata, notice)
+                    await self.announce(resource, owner.metadata, notice)
 
     async def _write_status(self, resource: Resource, owner: Metadata, status: Json | None) -> None:
         metadata = {"name": owner.name, "namespace": owner.namespace, "resourceVersion": owner.resource_version}
@@ -97,7 +100,7 @@ class Executor:
             except Conflict as error:
                 if error.reason != "AlreadyExists":  # two writers raced for a quota's counter
                     raise Stale(str(error)) from error
-                return await self._settle_clash(child, manifest, owner)
+                return None if child.write_only else await self._settle_clash(child, manifest, owner)
         except ApiError as error:
             # A webhook that is down is a 500 that can last for hours, and its victim should be told.
             if error.transient and "webhook" not in str(error):
@@ -146,7 +149,7 @@ class Executor:
         if answer.get("metadata", {}).get("deletionGracePeriodSeconds"):
             self._remember(deletion.resource, answer)
 
-    async def _announce(self, resource: Resource, owner: Metadata, notice: Notice) -> None:
+    async def announce(self, resource: Resource, owner: Metadata, notice: Notice) -> None:
         now = datetime.now(UTC).replace(microsecond=0)
         about = {"apiVersion": resource.api_version, "kind": resource.kind, "uid": owner.uid}
         event = {
