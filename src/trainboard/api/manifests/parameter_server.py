@@ -15,6 +15,6 @@ if __name__ == "__main__":
     cluster = tf.train.ClusterSpec(config["cluster"])
     start = getattr(tf.train, "Server", None) or tf.distribute.Server
     server = start(cluster, job_name=config["task"]["type"], task_index=config["task"]["index"], protocol="grpc")
-    sys.stderr.write("The parameter server is serving at " + str(server.target) + "\n")
+    sys.stderr.write("The parameter server is serving.\n")
     while True:
         signal.pause()  # server.join() would keep the handler from running
