@@ -28,6 +28,7 @@ class Child:
     optional: bool = False  # its refusal holds no other child back, and no other's holds it back
     owned: bool = True  # False for what must outlive its maker, such as a claim
     adopt: tuple[str, ...] = ()  # an ownerless object of this name is taken over if it shares these labels
+    write_only: bool = False  # never read, so a taken name counts as done; the name must then say what is in it
 
     @property
     def hash(self) -> str:
@@ -91,6 +92,7 @@ class Plan:
     """
 
     status: Json | None = None  # the whole status; None, or the stored one, writes nothing
+    annotations: dict[str, str] = field(default_factory=dict)  # to set on the object itself
     deletions: list[Deletion] = field(default_factory=list)
     creations: list[Child] = field(default_factory=list)
     updates: list[Update] = field(default_factory=list)
