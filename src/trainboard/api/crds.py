@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from trainboard.api.meta import Json
-from trainboard.api.resources import TFJOB, VIEWER, Resource
+from trainboard.api.resources import TFJOB, VIEWER, VIEWER_TYPE, Resource
 from trainboard.api.schema import schema_of
 from trainboard.api.tfjob import TFJobSpec, TFJobStatus
 from trainboard.api.viewer import ViewerSpec, ViewerStatus
+from trainboard.api.viewer_type import ViewerTypeSpec
 
 
 def crds() -> list[Json]:
@@ -37,6 +38,13 @@ def crds() -> list[Json]:
                 _column("URL", ".status.url", wide=True),
                 _column("Message", ".status.message"),
             ],
+        ),
+        _crd(
+            VIEWER_TYPE,
+            "A type of Viewer: a new one, or one that replaces the built-in type of its name.",
+            ViewerTypeSpec,
+            None,
+            columns=[_column("Extends", ".spec.extends"), _AGE, _column("Description", ".spec.description")],
         ),
     ]
 

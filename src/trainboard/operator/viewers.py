@@ -2,8 +2,205 @@
 
 from __future__ import annotations
 
+import dataclasses
+import logging
+import secrets
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from trainboard.api import tokens
+from trainboard.api.core import Claim, Event, Node, Pod
+from trainboard.api.errors import Forbidden, InputError, NotFound
+from trainboard.api.meta import Key, Metadata, Object, Stub
+from trainboard.api.plan import Plan, Refusal
+from trainboard.api.resources import CLAIM, DEPLOYMENT, NODE, SERVICE, VIEWER, VIEWER_TYPE, Resource
+from trainboard.api.viewer import (
+    VIEWER_LABEL,
+    VOLUME_ROLE_LABEL,
+    Viewer,
+    ViewerSpec,
+    deployment_name,
+    label_value,
+    pod_labels,
+    service_name,
+)
+from trainboard.kube import Informer
+from trainboard.kube.store import T
+from trainboard.operator.activity import Probe, Prober
 from trainboard.operator.wiring import Wiring
+from trainboard.viewers.idle import counts_against_limit
+from trainboard.viewers.placement import Guest, Volume
+from trainboard.viewers.plan import Observed, plan, read_status
+from trainboard.viewers.routes import route_kinds
+from trainboard.viewers.workload import Deployment
+
+log = logging.getLogger(__name__)
 
 
 async def wire(wiring: Wiring) -> None:
     """Add the controllers for Viewers, and for the layers onto them, that the settings switch on."""
+    if wiring.settings.enable_viewer:
+        settings = wiring.settings.viewers
+        types = await _if_readable(wiring, VIEWER_TYPE, Object, "only the built-in viewer types exist")
+        nodes = None
+        if settings.rwo_pvc_scheduling:
+            nodes = await _if_readable(wiring, NODE, Node, "viewers leave a cordoned node only after the usual delay")
+        Viewers(wiring, _installation_key(settings.token_key_file), types, nodes)
+
+
+class Viewers:
+    """Gathers what the decision about a viewer needs, and knows which viewers a change bears on."""
+
+    def __init__(
+        self, wiring: Wiring, key: bytes, types: Informer[Object] | None, nodes: Informer[Node] | None
+    ) -> None:
+        self._wiring, self._key, self._types, self._nodes = wiring, key, types, nodes
+        domain = wiring.settings.jobs.custom_cluster_domain or wiring.settings.viewers.cluster_domain
+        self._settings = dataclasses.replace(wiring.settings.viewers, cluster_domain=domain)
+        self._claims = wiring.cache(CLAIM, Claim)
+        self._deployments = wiring.own(DEPLOYMENT, Deployment)
+        self._children = [wiring.own(kind, Stub) for kind in (SERVICE, *route_kinds(self._settings))]
+        self._pods_by_claim = wiring.pods.index(lambda pod: _claim_keys(pod.metadata, pod.claims))
+        self._pods_by_label = wiring.pods.index(_viewer_label)
+
+        controller = wiring.controller(VIEWER, self._decide)
+        viewers = controller.objects
+        self._by_claim = viewers.index(lambda item: _claim_keys(item.metadata, read_status(item).claims))
+        self._by_label = viewers.index(lambda item: [Key(item.metadata.namespace, label_value(item.metadata.name))])
+        self._counted = viewers.index(lambda item: [item.metadata.namespace] if self._counts(item) else [])
+        by_type = viewers.index(lambda item: [_outline(item).spec.type])
+        by_node = viewers.index(lambda item: [spot.node] if (spot := read_status(item).placement) else [])
+
+        controller.watch_children(self._deployments)
+        for cache in self._children:
+            controller.watch_children(cache)
+        controller.watch(wiring.pods, self._affected_by_pod)
+        controller.watch(wiring.pod_warnings, self._affected_by_warning)
+        controller.watch(self._claims, lambda claim: _keys(self._by_claim[claim.metadata.key]))
+        controller.watch(viewers, self._affected_by_viewer)
+        if types is not None:
+            controller.watch(types, lambda kind: _keys(by_type[kind.metadata.name]))
+        if nodes is not None:
+            controller.watch(nodes, lambda node: _keys(by_node[node.metadata.name]))
+
+        self._prober = Prober(wiring.kube, controller.queue.add)
+        viewers.on_change(lambda old, new: self._prober.forget(old.metadata) if old and not new else None)
+        wiring.tasks.append(self._prober.run)
+
+    def _decide(self, item: Object, refusals: list[Refusal], now: datetime) -> Plan:
+        metadata, wiring = item.metadata, self._wiring
+        viewer, pods = _outline(item), self._pods_of(metadata)
+        children = {
+            cache.resource: wiring.child(cache, metadata, service_name(metadata.name)) for cache in self._children
+        }
+        observed = Observed(
+            key=self._key,
+            volume=lambda claim: self._volume(metadata, claim),
+            types=None if self._types is None else {kind.metadata.name: kind.spec for kind in self._types.all()},
+            deployment=wiring.child(self._deployments, metadata, deployment_name(metadata.name)),
+            children={kind: child for kind, child in children.items() if child},
+            pods=pods,
+            warnings={pod.metadata.name: event for pod in pods if (event := wiring.warning_for(pod))},
+            node_closed=self._node_closed(viewer),
+            peers=[_outline(peer) for peer in self._counted[metadata.namespace] if peer.metadata.uid != metadata.uid],
+            reading=self._prober.reading(metadata),
+            refusals=refusals,
+        )
+        result = plan(item, observed, self._settings, now)
+        if result.probe and (pod := next((pod for pod in pods if pod.ready), None)):
+            status, token = viewer.status, tokens.current_token(self._key, viewer)
+            headers = status.token.headers(token) if status.token and token else {}
+            paths = [status.path + path.lstrip("/") for path in result.probe]
+            self._prober.request(Probe(metadata, pod.metadata.key, status.port, paths, headers))
+        return result
+
+    def _pods_of(self, viewer: Metadata) -> list[Pod]:
+        selector = pod_labels(viewer.name)
+        candidates = self._pods_by_label[Key(viewer.namespace, selector[VIEWER_LABEL])]
+        return [pod for pod in candidates if selector.items() <= pod.metadata.labels.items()]
+
+    def _volume(self, viewer: Metadata, claim: str) -> Volume:
+        key = Key(viewer.namespace, claim)
+        # Its own pod has no role yet if Pipelines' controller made it.
+        own = {pod.metadata.uid for pod in self._pods_of(viewer)}
+        owners = [
+            pod
+            for pod in self._pods_by_claim[key]
+            if not pod.finished
+            and pod.metadata.labels.get(VOLUME_ROLE_LABEL) != "Guest"
+            and pod.metadata.uid not in own
+        ]
+        guests = [
+            Guest(other.metadata.name, status, self._pods_of(other.metadata))
+            for other in self._by_claim[key]
+            if other.metadata.uid != viewer.uid and not other.metadata.deleting
+            if (status := read_status(other)).volume_role == "Guest"
+        ]
+        return Volume(claim, self._claims.get(key), owners, guests)
+
+    def _node_closed(self, viewer: Viewer) -> bool:
+        if self._nodes is None or viewer.status.placement is None:
+            return False
+        node = self._nodes.get(Key("", viewer.status.placement.node))
+        return node is None or node.spec.unschedulable
+
+    def _counts(self, item: Object) -> bool:
+        return self._settings.max_num_viewers > 0 and counts_against_limit(_outline(item))
+
+    def _affected_by_pod(self, pod: Pod) -> Iterator[Key]:
+        for label in _viewer_label(pod):
+            yield from _keys(self._by_label[label])
+        for claim in _claim_keys(pod.metadata, pod.claims):
+            yield from _keys(self._by_claim[claim])
+
+    def _affected_by_warning(self, event: Event) -> Iterator[Key]:
+        if pod := self._wiring.warned_pod(event):
+            yield from self._affected_by_pod(pod)
+
+    def _affected_by_viewer(self, item: Object) -> Iterator[Key]:
+        for claim in _claim_keys(item.metadata, read_status(item).claims):
+            yield from _keys(self._by_claim[claim])
+        if self._counts(item):
+            yield from _keys(self._counted[item.metadata.namespace])
+
+
+async def _if_readable(wiring: Wiring, resource: Resource, type: type[T], otherwise: str) -> Informer[T] | None:
+    """An operator that is limited to one namespace has no right to cluster-scoped kinds."""
+    try:
+        await wiring.kube.request("GET", resource.path(), params={"limit": 1})
+    except (Forbidden, NotFound):
+        log.info("Cannot list %s, so %s", resource.name, otherwise)
+        return None
+    return wiring.cache(resource, type)
+
+
+def _installation_key(file: str) -> bytes:
+    if not file:
+        log.warning(
+            "TRAINBOARD_TOKEN_KEY_FILE is not set, so viewers get new tokens whenever the operator restarts, "
+            "and only `trainboard open` can log in to them"
+        )
+        return secrets.token_bytes(32)
+    try:
+        return tokens.parse_key(Path(file).read_bytes(), file)
+    except OSError as error:
+        raise InputError(f"Cannot read {file}, which TRAINBOARD_TOKEN_KEY_FILE names: {error.strerror}.") from error
+
+
+def _outline(item: Object) -> Viewer:
+    """The status and the type, which can be read even from a viewer whose spec cannot."""
+    return Viewer(item.metadata, ViewerSpec(type=str(item.spec.get("type", ViewerSpec().type))), read_status(item))
+
+
+def _viewer_label(pod: Pod) -> list[Key]:
+    label = pod.metadata.labels.get(VIEWER_LABEL)
+    return [Key(pod.metadata.namespace, label)] if label else []
+
+
+def _claim_keys(user: Metadata, claims: list[str]) -> list[Key]:
+    return [Key(user.namespace, claim) for claim in claims]
+
+
+def _keys(items: list[Object]) -> list[Key]:
+    return [item.metadata.key for item in items]

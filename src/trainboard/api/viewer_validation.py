@@ -1,0 +1,191 @@
+"""The rules for a Viewer that its CRD's schema cannot hold. The client and the controller share them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from msgspec import field
+
+from trainboard.api.durations import parse_duration
+from trainboard.api.errors import InputError
+from trainboard.api.locations import Location, holding_mount, parse_location
+from trainboard.api.meta import Json, Model
+from trainboard.api.validation import Path, Problem
+from trainboard.api.viewer import Viewer, ViewerSpec
+
+# In Pipelines' `name:location,...`, a comma separates only where a location follows it: `/runs/lr=1,bs=2` is one.
+_NAME = r"[^:,/]+"
+_LOCATION_START = r"(?:/(?!/)|[a-zA-Z][a-zA-Z0-9]*://)"
+_SEPARATOR = re.compile(rf",(?=(?:{_NAME}:)?{_LOCATION_START})")
+_NAMED = re.compile(rf"({_NAME}):({_LOCATION_START}.*)", re.DOTALL)
+_HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9a-zA-Z]+")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One location as the spec spells it."""
+
+    name: str  # empty for a viewer's only location
+    text: str
+    field: Path
+
+
+def sources_of(spec: ViewerSpec) -> list[Source]:
+    sources = [Source("", spec.path, ("spec", "path"))] if spec.path else []
+    sources += [Source(name, text, ("spec", "paths", name)) for name, text in sorted(spec.paths.items())]
+    if spec.tensorboard_spec and spec.tensorboard_spec.log_dir:
+        pieces = _SEPARATOR.split(spec.tensorboard_spec.log_dir)
+        for number, piece in enumerate(pieces, 1):
+            named = _NAMED.fullmatch(piece)
+            name, text = named.groups() if named else (f"Series{number}" if len(pieces) > 1 else "", piece)
+            sources.append(Source(name, text, ("spec", "tensorboardSpec", "logDir")))
+    return sources
+
+
+def locations_of(spec: ViewerSpec) -> dict[str, Location]:
+    """By name, for a spec that has no problems."""
+    return {source.name: parse_location(source.text) for source in sources_of(spec)}
+
+
+def viewer_problems(viewer: Viewer) -> list[Problem]:
+    """Why the viewer cannot run, whatever its type is. What its type demands shows in its status."""
+    spec = viewer.spec
+    if problem := template_problem(spec.pod_template_spec, ("spec", "podTemplateSpec")):
+        return [problem]
+    return [*_location_problems(spec), *_other_problems(spec)]
+
+
+def template_problem(template: Json, path: Path) -> Problem | None:
+    """Checks the parts that the controller reads. The rest is for the API server to judge."""
+    try:
+        msgspec.convert(without_nulls(template), _Template)
+    except msgspec.ValidationError as error:
+        message, _, where = str(error).partition(" - at ")
+        steps = (int(step) if step.isdecimal() else step for step in re.findall(r"\w+", where))
+        return Problem((*path, *steps), message[:1].lower() + message[1:])
+    return None
+
+
+def without_nulls(value: Any) -> Any:
+    """A deep copy. Go clients write null for what they leave out."""
+    if isinstance(value, dict):
+        return {name: without_nulls(item) for name, item in value.items() if item is not None}
+    return [without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
+def _location_problems(spec: ViewerSpec) -> Iterator[Problem]:
+    sources = sources_of(spec)
+    if len(fields := dict.fromkeys(str(source.field[1]) for source in sources)) > 1:
+        yield Problem(("spec",), f"has {' and '.join(fields)}; keep one of them")
+        return
+    containers = without_nulls(spec.pod_template_spec).get("spec", {}).get("containers") or [{}]
+    mounts = containers[0].get("volumeMounts", [])
+    names = [source.name for source in sources]
+    remote = any("://" in source.text and not source.text.lower().startswith("pvc:") for source in sources)
+    for source in sources:
+        if source.field[1] != "path" and (source.name or source.field[1] == "paths"):
+            if not re.fullmatch(_NAME, source.name) or source.name in (".", "..") or _CONTROL.search(source.name):
+                yield Problem(source.field, f"{source.name!r} cannot name a location; use no slash, colon or comma")
+            elif names.count(source.name) > 1:
+                yield Problem(source.field, f"two locations are named {source.name}; rename one")
+            elif remote and "," in source.text:
+                yield Problem(source.field, "beside a bucket, a named location cannot have a comma; name its parent")
+        try:
+            location = parse_location(source.text)
+        except InputError as error:
+            yield Problem(source.field, str(error))
+            continue
+        if not location.scheme and holding_mount(str(location), mounts) is None:
+            fix = "mount its volume in podTemplateSpec, or write pvc://CLAIM/DIR, gs://BUCKET/DIR or s3://BUCKET/DIR"
+            yield Problem(source.field, f"{location} is under none of the first container's mounts; {fix}")
+
+
+def _other_problems(spec: ViewerSpec) -> Iterator[Problem]:
+    if spec.idle_timeout and not parse_duration(spec.idle_timeout):
+        yield Problem(("spec", "idleTimeout"), "is zero; leave it out to keep the viewer running")
+    for name, value in spec.route.headers.items() if spec.route else ():
+        if not _HEADER_NAME.fullmatch(name) or _CONTROL.search(value):
+            yield Problem(("spec", "route", "headers", name), "is not a legal HTTP header; correct its name or value")
+
+
+class _Named(Model):
+    name: str
+
+
+class _Variable(_Named):
+    value: str = ""
+
+
+class _Mount(_Named):
+    mount_path: str
+
+
+class _Port(Model):
+    container_port: int
+
+
+class _Resources(Model):
+    requests: Json = {}
+    limits: Json = {}
+
+
+class _Container(Model):
+    name: str = ""
+    image: str = ""
+    command: list[str] = []
+    args: list[str] = []
+    env: list[_Variable] = []
+    env_from: list[Json] = []
+    ports: list[_Port] = []
+    volume_mounts: list[_Mount] = []
+    resources: _Resources | None = None
+    security_context: Json = {}
+
+
+class _Claim(Model):
+    claim_name: str
+
+
+class _Volume(_Named):
+    persistent_volume_claim: _Claim | None = None
+
+
+class _Term(Model):
+    match_fields: list[Json] = []
+
+
+class _NodeSelector(Model):
+    node_selector_terms: list[_Term] = []
+
+
+class _NodeAffinity(Model):
+    required_during_scheduling_ignored_during_execution: _NodeSelector | None = None
+
+
+class _Affinity(Model):
+    node_affinity: _NodeAffinity | None = None
+
+
+class _PodSpec(Model):
+    containers: list[_Container] = []
+    init_containers: list[_Named] = []
+    volumes: list[_Volume] = []
+    tolerations: list[Json] = []
+    image_pull_secrets: list[_Named] = []
+    affinity: _Affinity | None = None
+    security_context: Json = {}
+
+
+class _Metadata(Model):
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+
+
+class _Template(Model):
+    metadata: _Metadata = field(default_factory=_Metadata)
+    spec: _PodSpec = field(default_factory=_PodSpec)

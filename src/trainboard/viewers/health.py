@@ -1,0 +1,72 @@
+"""How a viewer that should be running is doing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+
+from trainboard.api.core import ContainerStatus, Event, Pod, Terminated
+from trainboard.api.diagnosis import describe_exit, diagnose, quote, with_fix
+from trainboard.api.meta import find_condition
+from trainboard.viewers.state import State
+from trainboard.viewers.workload import REVISION_ANNOTATION, Deployment
+
+_BRIEF = timedelta(minutes=1)
+# These can end with nobody's help: a node is added, a volume is detached, a Secret is made.
+_MAY_PASS = ("Unschedulable", "NodeLost", "FailedAttachVolume", "FailedMount", "FailedCreatePodSandBox")
+
+
+def health(deployment: Deployment | None, revision: str, pods: Sequence[Pod], warnings: Mapping[str, Event]) -> State:
+    """`revision` is that of the pod that should run. `warnings` are by pod name."""
+    pods = [pod for pod in pods if not pod.finished]
+    for pod in pods:
+        if pod.metadata.annotations.get(REVISION_ANNOTATION) == revision and not pod.metadata.deleting:
+            return _of_pod(pod, warnings.get(pod.metadata.name))
+    if refusal := _pod_refusal(deployment, revision):
+        return refusal
+    for pod in pods:
+        if (trouble := diagnose(pod)) and trouble.reason == "NodeLost":
+            return State("Pending", trouble.reason, f"Its earlier pod {trouble.message}")
+    return State("Pending", "Creating", "Its earlier pod is stopping" if pods else "Its pod is being created")
+
+
+def _pod_refusal(deployment: Deployment | None, revision: str) -> State | None:
+    if deployment is None or deployment.status.observed_generation != deployment.metadata.generation:
+        return None
+    failure = find_condition(deployment.status.conditions, "ReplicaFailure")
+    if not failure or failure.status != "True" or deployment.metadata.annotations.get(REVISION_ANNOTATION) != revision:
+        return None
+    # Each try has a new pod name, which would make each a new status.
+    cause = failure.message.partition(" is forbidden: ")[2] or failure.message
+    fix = "; set a securityContext in podTemplateSpec that meets it" if "PodSecurity" in cause else ""
+    return State("Failed", "PodRefused", f"Its pod was refused: {with_fix(cause)}{fix}")
+
+
+def _of_pod(pod: Pod, warning: Event | None) -> State:
+    if pod.ready:
+        return State("Ready", "Running")
+    for container in pod.status.init_container_statuses + pod.status.container_statuses:
+        if ended := _crash(container):
+            output = "".join(f": {quote(line)}" for line in ended.message.strip().splitlines()[-1:])
+            if ended.reason == "OOMKilled":
+                output = "; raise its memory limit in podTemplateSpec"
+            elif ended.reason in ("StartError", "ContainerCannotRun"):
+                output = "; check the image and the command"
+            message = f"Its pod keeps crashing: container {container.name} {describe_exit(ended)}{output}"
+            return State("Failed", "CrashLoopBackOff", message)
+    if trouble := diagnose(pod, warning):
+        failed = trouble.fault and trouble.reason not in _MAY_PASS
+        return State("Failed" if failed else "Pending", trouble.reason, f"Its pod {trouble.message}")
+    return State("Pending", "NotAnswering", "Its program has started, and does not answer its readiness probe yet")
+
+
+def _crash(container: ContainerStatus) -> Terminated | None:
+    """Known before the kubelet's back-off begins, and still known during the next try."""
+    ended = container.last_terminated
+    if ended is None or container.ready:
+        return None
+    if container.waiting and container.waiting.reason == "CrashLoopBackOff":
+        return ended
+    # A program that was killed, or that ran for long, will probably come back.
+    brief = bool(ended.started_at and ended.finished_at and ended.finished_at - ended.started_at < _BRIEF)
+    return ended if brief and (0 < ended.exit_code <= 128 or ended.reason == "OOMKilled") else None

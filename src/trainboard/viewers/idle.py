@@ -1,0 +1,131 @@
+"""When a viewer is stopped: on request, for lack of use, or to keep a namespace under its limit.
+
+A program is asked about its use only when it is about to be stopped, so viewers cost nothing in between.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+import msgspec
+
+from trainboard.api.durations import parse_duration
+from trainboard.api.meta import find_condition
+from trainboard.api.viewer import LAST_USED_ANNOTATION, Viewer, public_name
+from trainboard.viewers.state import State
+from trainboard.viewers.types import Resolved
+
+RETRY = timedelta(seconds=30)  # after a probe that failed
+FRESH = timedelta(seconds=10)  # how old a reading may be and still justify a stop for the limit
+
+_OWN_STOPS = ("Idle", "TooManyViewers")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a viewer's program said about its use."""
+
+    time: datetime  # when it was asked
+    last_activity: datetime | None = None
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    last_used: datetime
+    stop: State | None = None
+    probe: bool = False  # decide again with a new Reading
+    wake_at: datetime | None = None
+    note: str = ""  # why a viewer that may be idle is kept
+
+
+class _Activity(msgspec.Struct):
+    last_activity: Annotated[datetime, msgspec.Meta(tz=True)] | None
+    execution_state: str = ""
+
+
+def read_activity(answers: Iterable[bytes], now: datetime) -> Reading:
+    """From the bodies that the type's activity paths answered with."""
+    reports: list[_Activity] = []
+    try:
+        for answer in answers:
+            decoded = msgspec.json.decode(answer, type=_Activity | list[_Activity])
+            reports += decoded if isinstance(decoded, list) else [decoded]
+    except msgspec.DecodeError as error:
+        return Reading(now, error=f"its answer is not understood: {error}")
+    times = [now if report.execution_state == "busy" else report.last_activity for report in reports]
+    latest = max(filter(None, times), default=None)
+    return Reading(now, latest and min(latest.astimezone(UTC).replace(microsecond=0), now))
+
+
+def use_mark(viewer: Viewer) -> str:
+    return viewer.metadata.annotations.get(LAST_USED_ANNOTATION, "")
+
+
+def counts_against_limit(viewer: Viewer) -> bool:
+    running = viewer.status.phase in ("Pending", "Ready") and not viewer.metadata.deleting
+    return running and viewer.spec.type == "tensorboard" and viewer.status.volume_role == "Guest"
+
+
+def judge(resolved: Resolved, reading: Reading | None, peers: Sequence[Viewer], limit: int, now: datetime) -> Verdict:
+    """`peers` are the namespace's other viewers that count against the limit."""
+    viewer, status = resolved.viewer, resolved.viewer.status
+    edited = status.observed_generation != viewer.metadata.generation
+    touched = use_mark(viewer) != status.last_used_mark or (edited and status.phase == "Stopped")
+    last_used = now if touched or status.last_used is None else status.last_used
+    if viewer.spec.suspend:
+        message = f"Suspended; start it with `trainboard open {public_name(viewer.metadata)}`"
+        return Verdict(status.last_used or now, State("Stopped", "Suspended", message))
+    if status.phase == "Stopped" and status.reason in _OWN_STOPS and not touched:
+        return Verdict(last_used, State("Stopped", status.reason, status.message))
+    if reading and reading.last_activity:
+        last_used = max(last_used, reading.last_activity)
+    return _over_limit(resolved, last_used, reading, peers, limit, now) or _idle(resolved, last_used, reading, now)
+
+
+def _over_limit(
+    resolved: Resolved, last_used: datetime, reading: Reading | None, peers: Sequence[Viewer], limit: int, now: datetime
+) -> Verdict | None:
+    """Each viewer judges only itself, by the same order, so that just the least recently used ones stop."""
+    viewer = resolved.viewer
+    if not limit or not counts_against_limit(viewer):
+        return None
+    ahead = [peer for peer in peers if _rank(peer, peer.status.last_used or now) > _rank(viewer, last_used)]
+    if len(ahead) < limit:
+        return None
+    if viewer.status.phase == "Ready" and resolved.type.activity_paths and (not reading or now - reading.time > FRESH):
+        return Verdict(last_used, probe=True)
+    message = f"Stopped as the least recently used, since MAX_NUM_VIEWERS is {limit}; {_how_to_start(viewer)}"
+    return Verdict(last_used, State("Stopped", "TooManyViewers", message))
+
+
+def _idle(resolved: Resolved, last_used: datetime, reading: Reading | None, now: datetime) -> Verdict:
+    viewer = resolved.viewer
+    ready = find_condition(viewer.status.conditions, "Ready")
+    if not viewer.spec.idle_timeout or ready is None or ready.status != "True":
+        return Verdict(last_used)
+    # Nobody could use it before it was ready, and a new pod knows nothing of the use of the one before.
+    deadline = max(last_used, ready.last_transition_time or now) + parse_duration(viewer.spec.idle_timeout)
+    if now < deadline:
+        return Verdict(last_used, wake_at=deadline)
+    if resolved.type.activity_paths:
+        if reading is None or reading.time < deadline:
+            return Verdict(last_used, probe=True)
+        if reading.error:
+            note = f"It is kept running because its use is unknown: {reading.error}"
+            due = now >= reading.time + RETRY
+            return Verdict(last_used, probe=due, wake_at=None if due else reading.time + RETRY, note=note)
+    message = f"Stopped after {viewer.spec.idle_timeout} without use; {_how_to_start(viewer)}"
+    return Verdict(last_used, State("Stopped", "Idle", message))
+
+
+def _rank(viewer: Viewer, last_used: datetime) -> tuple[datetime, bool, str, str]:
+    """Times are whole seconds. In a tie, the one that is just being started was wanted last."""
+    return last_used, viewer.status.phase != "Ready", str(viewer.metadata.creation_timestamp), viewer.metadata.name
+
+
+def _how_to_start(viewer: Viewer) -> str:
+    return f"start it with `trainboard open {public_name(viewer.metadata)}`"

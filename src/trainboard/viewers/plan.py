@@ -1,0 +1,206 @@
+"""The decision about one Viewer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from trainboard.api import tokens
+from trainboard.api.core import Event, Pod
+from trainboard.api.diagnosis import with_fix
+from trainboard.api.meta import Condition, Json, Object, Stub, find_condition
+from trainboard.api.plan import Child, Notice, Plan, Refusal, Update
+from trainboard.api.resources import DEPLOYMENT, SECRET, Resource
+from trainboard.api.viewer import VOLUME_ROLE_LABEL, Placement, TokenStatus, Viewer, ViewerSpec, ViewerStatus
+from trainboard.viewers import idle, placement, routes, workload
+from trainboard.viewers.health import health
+from trainboard.viewers.pod import pod_template
+from trainboard.viewers.settings import ViewerSettings
+from trainboard.viewers.state import State
+from trainboard.viewers.storage import claims_of
+from trainboard.viewers.types import Resolved, Unrunnable, resolve
+from trainboard.viewers.workload import REQUEST_ANNOTATION, REVISION_ANNOTATION, Deployment
+
+
+@dataclass(frozen=True)
+class Observed:
+    key: bytes  # the installation's, for tokens
+    volume: Callable[[str], placement.Volume]  # by claim name, since only the decision knows which claims matter
+    types: Mapping[str, Json] | None = None  # the ViewerTypes' specs, or None where they cannot be read
+    deployment: Deployment | None = None
+    children: Mapping[Resource, Stub] = field(default_factory=dict)  # the Service and the routes
+    pods: Sequence[Pod] = ()
+    warnings: Mapping[str, Event] = field(default_factory=dict)  # by pod name
+    node_closed: bool = False  # the node in status.placement is gone or cordoned
+    peers: Sequence[Viewer] = ()  # the others that count against the namespace's limit
+    reading: idle.Reading | None = None
+    refusals: Sequence[Refusal] = ()
+
+
+@dataclass
+class ViewerPlan(Plan):
+    probe: list[str] = field(default_factory=list)  # the paths at which to ask the program about its use
+
+
+def plan(item: Object, observed: Observed, settings: ViewerSettings, now: datetime) -> ViewerPlan:
+    previous = read_status(item)
+    try:
+        resolved = resolve(Viewer(item.metadata, _read_spec(item), previous), observed.types)
+    except Unrunnable as error:
+        return _unrunnable(item, previous, State("Failed", error.reason, str(error)), observed, now)
+
+    result, viewer = ViewerPlan(), resolved.viewer
+    status = _endpoint(resolved, observed.key)
+    template = pod_template(resolved, status.token.secret if status.token else None, settings)
+    claims = claims_of(template)
+
+    use = idle.judge(resolved, observed.reading, observed.peers, settings.max_num_viewers, now)
+    spot = placement.Verdict() if use.stop else _place(resolved, claims, observed, settings, now)
+    pause = use.stop or spot.wait
+    wanted = workload.deployment(viewer, template, spot.placement, running=pause is None)
+    revision, notes = wanted.annotations[REVISION_ANNOTATION], [use.note]
+
+    if pause is None and (kept := _kept_revision(resolved, observed)) and kept != revision:
+        revision, status = kept, ViewerStatus(port=previous.port, path=previous.path, token=previous.token)
+        notes.append("It takes its new settings at its next start")
+    else:
+        _run(result, wanted, observed)
+    state = pause or _refused(observed.refusals) or _running(observed, revision, spot.placement)
+    if pause is None and _lacks_secret(result, viewer, status, state, observed):
+        result.creations.insert(0, workload.secret(viewer.metadata, observed.key))
+    for child in (workload.service(viewer, status.port), *routes.routes(resolved, status.path, settings)):
+        result.ensure(child, observed.children.get(child.resource))
+    notes += [_describe(refusal) for refusal in observed.refusals if refusal.resource not in (DEPLOYMENT, SECRET)]
+
+    status.url = routes.url(resolved, status.path, settings)
+    status.volume_role, status.claims = resolved.role, claims
+    status.placement = spot.placement if spot.placement != Placement() else None
+    status.last_used, status.last_used_mark = use.last_used, idle.use_mark(viewer)
+    state = State(state.phase, state.reason, ". ".join(filter(None, [state.message, *notes])))
+    _conclude(result, item, previous, status, state, now)
+    result.probe = resolved.type.activity_paths if use.probe else []
+    for time in (use.wake_at, spot.placement.not_before, spot.placement.expires):
+        if time and time > now:
+            result.wake(time)
+    return result
+
+
+def read_status(item: Object) -> ViewerStatus:
+    try:
+        return msgspec.convert(item.status, ViewerStatus)
+    except msgspec.ValidationError:
+        return ViewerStatus()  # all of it can be worked out again
+
+
+def _read_spec(item: Object) -> ViewerSpec:
+    try:
+        return msgspec.convert(item.spec, ViewerSpec)
+    except msgspec.ValidationError as error:  # stored under Pipelines' CRD, which checks nothing
+        raise Unrunnable("InvalidSpec", str(error).replace("`$", "`spec")) from error
+
+
+def _unrunnable(item: Object, previous: ViewerStatus, state: State, observed: Observed, now: datetime) -> ViewerPlan:
+    result, current = ViewerPlan(), observed.deployment
+    # A guest can no longer be moved out of anyone's way, so it goes. A mistake in an edit must not end a notebook.
+    if current and (current.metadata.labels.get(VOLUME_ROLE_LABEL) != "Owner" or item.spec.get("suspend") is True):
+        result.delete(DEPLOYMENT, current)
+    _conclude(result, item, previous, replace(previous, placement=None), state, now)
+    return result
+
+
+def _endpoint(resolved: Resolved, key: bytes) -> ViewerStatus:
+    token = None
+    if resolved.needs_token and resolved.type.token:
+        token = TokenStatus(**asdict(resolved.type.token), secret=tokens.secret_name(key, resolved.viewer.metadata))
+    return ViewerStatus(port=resolved.port, path=routes.served_path(resolved), token=token)
+
+
+def _place(
+    resolved: Resolved, claims: list[str], observed: Observed, settings: ViewerSettings, now: datetime
+) -> placement.Verdict:
+    volumes, guest = [observed.volume(name) for name in claims], resolved.role == "Guest"
+    if not guest or not settings.rwo_pvc_scheduling:
+        return placement.Verdict(wait=placement.absent(volumes, guest=guest))
+    situation = placement.Situation(
+        volumes,
+        observed.pods,
+        resolved.viewer.status.placement or Placement(),
+        started=observed.deployment is not None and observed.deployment.spec.replicas > 0,
+        node_closed=observed.node_closed,
+        first_consumer=resolved.viewer.spec.first_consumer,
+    )
+    return placement.place(situation, timedelta(seconds=settings.rwo_linger_seconds), now)
+
+
+def _kept_revision(resolved: Resolved, observed: Observed) -> str | None:
+    """What an owner runs now, if only an edit of its own spec may interrupt that."""
+    current = observed.deployment
+    if resolved.role != "Owner" or current is None or current.spec.replicas != 1 or not resolved.viewer.status.port:
+        return None
+    if current.metadata.annotations.get(REQUEST_ANNOTATION) != workload.request_digest(resolved.viewer):
+        return None
+    revision = current.metadata.annotations.get(REVISION_ANNOTATION)
+    for pod in observed.pods:
+        alive = not pod.metadata.deleting and any(container.running for container in pod.status.container_statuses)
+        if alive and pod.metadata.annotations.get(REVISION_ANNOTATION) == revision:
+            return revision
+    return None
+
+
+def _run(result: Plan, wanted: Child, observed: Observed) -> None:
+    current, replicas = observed.deployment, wanted.body["spec"]["replicas"]
+    if current is None or current.metadata.deleting or current.spec.replicas == replicas:
+        result.ensure(wanted, current)
+    elif not replicas and any(refusal.resource == DEPLOYMENT for refusal in observed.refusals):
+        result.delete(DEPLOYMENT, current)  # a template that is refused must not keep the viewer from stopping
+    else:
+        result.updates.append(Update(wanted, current.metadata))  # also undoes scaling by hand
+
+
+def _lacks_secret(result: Plan, viewer: Viewer, status: ViewerStatus, state: State, observed: Observed) -> bool:
+    """Secrets are never read, so the token's is offered whenever something is about to need it, or has missed it."""
+    if status.token is None or status.token.secret != tokens.secret_name(observed.key, viewer.metadata):
+        return False
+    starts = bool(result.creations or result.updates)
+    opened = idle.use_mark(viewer) != viewer.status.last_used_mark
+    missed = state.reason == "CreateContainerConfigError" or any(r.resource == SECRET for r in observed.refusals)
+    return starts or opened or missed
+
+
+def _refused(refusals: Sequence[Refusal]) -> State | None:
+    blocking = [refusal for refusal in refusals if refusal.resource in (DEPLOYMENT, SECRET)]
+    if not blocking:
+        return None
+    return State("Failed", "InvalidSpec" if blocking[0].permanent else "Refused", _describe(blocking[0]))
+
+
+def _describe(refusal: Refusal) -> str:
+    return f"Its {refusal.resource.kind} cannot be made: {with_fix(refusal.message)}"
+
+
+def _running(observed: Observed, revision: str, spot: Placement) -> State:
+    state = health(observed.deployment, revision, observed.pods, observed.warnings)
+    if spot.node and state.phase == "Ready" and spot.expires:
+        return State("Ready", "Lingering", f"Leaves node {spot.node} soon, unless another pod needs its volume there")
+    if spot.node and state.phase == "Ready":
+        return State("Ready", "Following", f"Following pod {spot.following} on node {spot.node}")
+    if spot.node and state.reason == "Unschedulable":
+        return State(state.phase, state.reason, f"{state.message}. It has to be beside pod {spot.following}")
+    return state
+
+
+def _conclude(
+    result: Plan, item: Object, previous: ViewerStatus, status: ViewerStatus, state: State, now: datetime
+) -> None:
+    ready = Condition("Ready", "True" if state.phase == "Ready" else "False", state.reason, state.message)
+    before = find_condition(previous.conditions, "Ready")
+    ready.last_transition_time = before.last_transition_time if before and before.status == ready.status else now
+    status.phase, status.reason, status.message = state.phase, state.reason, state.message
+    status.conditions, status.observed_generation = [ready], item.metadata.generation
+    result.status = status.to_json()
+    if state.reason != previous.reason and state.phase != "Pending" and state.message:
+        result.notices.append(Notice("Warning" if state.phase == "Failed" else "Normal", state.reason, state.message))

@@ -1,0 +1,137 @@
+"""A viewer's pod template: the defaults, then its type's template, then its own."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from trainboard.api.locations import literal
+from trainboard.api.meta import MANAGED_BY_LABEL, Json
+from trainboard.api.tokens import SECRET_KEY
+from trainboard.api.viewer import VOLUME_ROLE_LABEL, pod_labels, public_name
+from trainboard.viewers.routes import outer_path, served_path
+from trainboard.viewers.settings import ViewerSettings
+from trainboard.viewers.storage import mount_locations
+from trainboard.viewers.templates import overlay, program_of
+from trainboard.viewers.types import Resolved
+
+USER = 65532  # that of Trainboard's image
+
+# With one of the first, a viewer's pod would be taken for a replica of a job.
+_RESERVED_LABELS = ("training.kubeflow.org/", MANAGED_BY_LABEL)
+_SMALL = {"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"cpu": "1", "memory": "1Gi"}}
+
+
+def pod_template(resolved: Resolved, secret: str | None, settings: ViewerSettings) -> Json:
+    """`secret` names the Secret with the viewer's token, if it has one."""
+    template = _program(resolved, settings)
+    paths = mount_locations(template, resolved.locations, writable=resolved.writable)
+    if program_of(template)["image"] == settings.image:
+        template = overlay(_for_own_image(template, settings), template)
+    template = overlay(_defaults(resolved, template, paths, secret, settings), template)
+    program = program_of(template)
+
+    ports = program.setdefault("ports", [])
+    if all(port["containerPort"] != resolved.port for port in ports):
+        ports.insert(0, {"containerPort": resolved.port})
+    program.setdefault("readinessProbe", _readiness_probe(resolved, program))
+    template["spec"].pop("restartPolicy", None)  # a Deployment allows only the default
+    template["metadata"] = {"labels": _labels(resolved, template), "annotations": template["metadata"]["annotations"]}
+    return template
+
+
+def _program(resolved: Resolved, settings: ViewerSettings) -> Json:
+    spec = resolved.viewer.spec
+    typical = overlay({}, resolved.type.pod_template)
+    template = overlay(typical, spec.pod_template_spec)
+    program, theirs = program_of(template), program_of(typical)
+    image = spec.image
+    if pipelines := spec.tensorboard_spec:
+        image = image or pipelines.tensorflow_image
+        # Pipelines ignores the template's arguments, and keeps its command as a wrapper around TensorBoard's.
+        wrapped = program.get("command") != theirs.get("command")
+        program["args"] = (theirs.get("command", []) if wrapped else []) + theirs.get("args", [])
+    default = settings.tensorboard_image if spec.type == "tensorboard" else ""
+    program["image"] = image or program.get("image") or default or settings.image
+    return template
+
+
+def _defaults(
+    resolved: Resolved, template: Json, paths: dict[str, str], secret: str | None, settings: ViewerSettings
+) -> Json:
+    program: Json = {
+        "name": "viewer",
+        "env": _variables(resolved, program_of(template), paths, secret),
+        "terminationMessagePolicy": "FallbackToLogsOnError",  # so that the status can quote a crash
+    }
+    spec: Json = {"containers": [program]}
+    annotations = {}
+    if all(mount["mountPath"].rstrip("/") != "/tmp" for mount in program_of(template).get("volumeMounts", [])):
+        program["volumeMounts"] = [{"name": "viewer-tmp", "mountPath": "/tmp"}]
+        spec["volumes"] = [{"name": "viewer-tmp", "emptyDir": {}}]
+    if resolved.role == "Guest":
+        program["resources"] = _SMALL
+        # Another pod may be waiting for the volume.
+        spec["terminationGracePeriodSeconds"] = 10 if resolved.writable else 2
+        annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] = "true"
+        if settings.viewer_priority_class:
+            spec["priorityClassName"] = settings.viewer_priority_class
+    return {"metadata": {"annotations": annotations}, "spec": spec}
+
+
+def _variables(resolved: Resolved, program: Json, paths: dict[str, str], secret: str | None) -> list[Json]:
+    # An image that starts itself was not written for these two, and other tools in a notebook would obey them.
+    told_how = program.get("command") or program.get("args")
+    values = {"HOST": "0.0.0.0", "PORT": str(resolved.port)} if told_how else {}
+    values |= {
+        "VIEWER_NAME": public_name(resolved.viewer.metadata),
+        "VIEWER_PREFIX": served_path(resolved).rstrip("/"),
+        "VIEWER_ROUTE": outer_path(resolved).rstrip("/"),
+        "VIEWER_LOCATION": next(iter(paths.values()), ""),
+        "VIEWER_LOCATIONS": json.dumps(paths, ensure_ascii=False),
+        "VIEWER_WRITABLE": str(resolved.writable).lower(),
+    }
+    token = {"valueFrom": {"secretKeyRef": {"name": secret, "key": SECRET_KEY}}} if secret else {"value": ""}
+    variables: list[Json] = [{"name": name, "value": literal(value)} for name, value in values.items()]
+    return [*variables, {"name": "VIEWER_TOKEN", **token}]
+
+
+def _for_own_image(template: Json, settings: ViewerSettings) -> Json:
+    """The `restricted` pod security profile, which another image might not be able to run under."""
+    contexts = (part.get("securityContext", {}) for part in (program_of(template), template["spec"]))
+    user = next((context["runAsUser"] for context in contexts if "runAsUser" in context), USER)
+    # On the container, so that they do not bind sidecars. The kubelet refuses root beside runAsNonRoot.
+    context: Json = {"runAsUser": user, "runAsNonRoot": user != 0, "readOnlyRootFilesystem": True}
+    context["allowPrivilegeEscalation"] = False
+    if user != 0:  # whoever asks for root wants to reach other users' files, which takes its capabilities
+        context["capabilities"] = {"drop": ["ALL"]}
+    spec: Json = {
+        "containers": [{"securityContext": context}],
+        "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}},
+    }
+    if settings.viewer_pull_secrets:
+        spec["imagePullSecrets"] = [{"name": name} for name in settings.viewer_pull_secrets.split(",")]
+    return {"spec": spec}
+
+
+def _readiness_probe(resolved: Resolved, program: Json) -> Json:
+    timing = {"periodSeconds": 2, "timeoutSeconds": 5, "failureThreshold": 5}
+    if resolved.type.readiness_path is None:
+        return {"tcpSocket": {"port": resolved.port}, **timing}
+    # The kubelet expands no variables in a probe.
+    known: dict[str, str] = {}
+    for variable in program["env"]:
+        known[variable["name"]] = _expand(variable.get("value", ""), known)
+    path = served_path(resolved) + _expand(resolved.type.readiness_path, known).lstrip("/")
+    return {"httpGet": {"path": path, "port": resolved.port}, **timing}
+
+
+def _expand(text: str, variables: dict[str, str]) -> str:
+    return re.sub(r"\$\((\w+)\)", lambda match: variables.get(match[1], match[0]), text)
+
+
+def _labels(resolved: Resolved, template: Json) -> dict[str, str]:
+    metadata = resolved.viewer.metadata
+    wanted = metadata.labels | template["metadata"].get("labels", {})
+    allowed = {name: value for name, value in wanted.items() if not name.startswith(_RESERVED_LABELS)}
+    return allowed | pod_labels(metadata.name) | {VOLUME_ROLE_LABEL: resolved.role}

@@ -1,0 +1,32 @@
+"""Starts copyparty on the viewer's folder. Arguments are passed on to it."""
+
+import os
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+
+def main() -> None:
+    state = Path(tempfile.mkdtemp(prefix="copyparty-"))
+    os.environ["XDG_CONFIG_HOME"] = str(state)
+    folder, token = os.environ["VIEWER_LOCATION"], os.environ.get("VIEWER_TOKEN")
+    rights = "rwmd." if os.environ["VIEWER_WRITABLE"] == "true" else "r."
+    # Through a link, because copyparty gives a meaning to colons and dollars in a folder's name.
+    (state / "files").symlink_to(folder)
+    flags = ["-i", os.environ["HOST"], "-p", os.environ["PORT"], "--rp-loc", os.environ["VIEWER_PREFIX"]]
+    flags += ["--name", os.environ["VIEWER_NAME"], "--http-only", "--no-crt", "--no-thumb", "--no-reload", "-q"]
+    flags += ["--hist", str(state / "history")]  # or it would write into the folder, even one that it only reads
+    flags += ["--xff-src", "lan", "--rproxy", "-1", "--xf-proto-fb", "http"]
+    # Everyone arrives from a proxy's address, so a ban would lock all of them out.
+    for ban in ("pw", "403", "404", "422", "url"):
+        flags += [f"--ban-{ban}", "no"]
+    if token:  # given in this process, so that it is in no command line
+        flags += ["-a", f"user:{token}"]
+    flags += ["-v", f"{state / 'files'}::{rights}{',user' if token else ''}"]
+    sys.argv = ["copyparty", *flags, *sys.argv[1:]]
+    import_module("copyparty.__main__").main()
+
+
+if __name__ == "__main__":
+    main()

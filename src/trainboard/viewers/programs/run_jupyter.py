@@ -1,0 +1,34 @@
+"""Starts JupyterLab on the viewer's folder. Arguments are passed on to it."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+
+def main() -> None:
+    wanted = Path(os.environ.get("VIEWER_LOCATION") or Path.home())
+    # Jupyter refuses a folder that does not exist, and making it could lock out the pod that is meant to.
+    root = next(folder for folder in (wanted, *wanted.parents) if folder.is_dir())
+    options = {
+        "ServerApp.ip": os.environ["HOST"],
+        "ServerApp.port": os.environ["PORT"],
+        "ServerApp.port_retries": "0",
+        "ServerApp.base_url": os.environ["VIEWER_PREFIX"] + "/",
+        "ServerApp.root_dir": str(root),
+        "ServerApp.open_browser": "False",
+        "ServerApp.allow_root": "True",
+        "ServerApp.allow_remote_access": "True",  # requests carry a proxy's host name
+        "LabApp.news_url": "None",
+        "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+    }
+    if token := os.environ.get("VIEWER_TOKEN"):
+        os.environ["JUPYTER_TOKEN"] = token  # which, unlike an option, it keeps out of its log
+    else:
+        options["IdentityProvider.token"] = ""
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    import_module("jupyterlab.labapp").main([*flags, *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()
