@@ -1,4 +1,4 @@
-"""`trainboard convert`."""
+"""The commands that print manifests, and need no cluster."""
 
 import sys
 from typing import Annotated
@@ -16,3 +16,11 @@ def convert(file: Annotated[str, typer.Argument(help="A YAML or JSON manifest, o
         print(f"Warning: {warning}", file=sys.stderr)
     # As bytes, because a manifest is UTF-8 whatever the terminal's encoding is.
     typer.echo(to_yaml(manifests.objects).encode(), nl=False)
+
+
+def crds() -> None:
+    """Print the CustomResourceDefinitions, for `kubectl apply --server-side -f -`."""
+    from trainboard.api import crds as definitions
+    from trainboard.api.manifests import to_yaml
+
+    typer.echo(to_yaml(definitions.crds()).encode(), nl=False)

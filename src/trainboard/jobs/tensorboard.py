@@ -52,7 +52,7 @@ def viewer_spec(board: TensorBoardSpec, trainer: Role | None) -> Json:
     location = parse_location(board.log_dir)
     theirs: Json = trainer.template["spec"] if trainer else {}
     container: Json = trainer.container if trainer else {}
-    volumes = {volume.get("name"): without_nulls(volume) for volume in [*theirs.get("volumes", ()), *board.volumes]}
+    volumes: dict[object, Json] = {volume.get("name"): without_nulls(volume) for volume in [*theirs.get("volumes", ()), *board.volumes]}
     mounts, env, env_from = list(board.volume_mounts), board.env, board.env_from
     account = board.service_account_name
 
@@ -90,7 +90,7 @@ def viewer_spec(board: TensorBoardSpec, trainer: Role | None) -> Json:
     )
 
 
-def _inherit_mount(location: Location, mounts: list[Json], volumes: Json) -> tuple[Location, list[Json]]:
+def _inherit_mount(location: Location, mounts: list[Json], volumes: dict[object, Json]) -> tuple[Location, list[Json]]:
     fix = "Put it on a claim or in a bucket, or give tensorboard.volumes and tensorboard.volumeMounts."
     if (found := holding_mount(str(location), mounts)) is None:
         raise InputError(f"logDir {location} is on no volume of the training container, so only it can read it. {fix}")

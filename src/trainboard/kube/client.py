@@ -156,7 +156,7 @@ class Kube:
                     raise _refusal(500, bytes(event.object))
                 yield event
 
-    async def logs(self, namespace: str, pod: str, **params: str | int | None) -> AsyncGenerator[bytes]:
+    async def logs(self, namespace: str, pod: str, /, **params: str | int | None) -> AsyncGenerator[bytes]:
         """A container's log, line by line. `params` are the API's: container, follow, tailLines and so on."""
         path = POD.path(namespace, pod, "log")
         async with self._open("GET", path, params=params, timeout=_STREAM_TIMEOUT) as response:

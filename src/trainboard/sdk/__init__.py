@@ -1,1 +1,1 @@
-"""The Python client."""
+"""The Python client: async functions on a `connection.Cluster`. The command line is a thin front on them."""

@@ -12,8 +12,6 @@ from trainboard.local.node.environment import CannotStart
 from trainboard.local.node.expansion import expand
 from trainboard.local.node.mapping import find_addresses, map_addresses, map_paths
 
-PYTHON_ANNOTATION = "trainboard.dev/python"
-
 # What a program needs to work on this machine at all. The rest, credentials above all, comes from the manifest only,
 # as it will on a real cluster.
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "ALL_PROXY")

@@ -12,6 +12,7 @@ from trainboard.api.errors import TrainboardError
 from trainboard.api.meta import Json, Object
 from trainboard.kube import Kube
 from trainboard.local import alias
+from trainboard.local.conventions import PYTHON_ANNOTATION
 from trainboard.local.home import Home
 from trainboard.local.node import environment, launch, volumes
 from trainboard.local.node.environment import CONFIG_ERROR, CannotStart
@@ -110,7 +111,7 @@ class Sandbox:
         return self.machine.ports.assign(names)
 
     def _python(self) -> Path:
-        python = Path(self.pod.metadata.annotations.get(launch.PYTHON_ANNOTATION) or sys.executable)
+        python = Path(self.pod.metadata.annotations.get(PYTHON_ANNOTATION) or sys.executable)
         if not (python.is_absolute() and python.is_file()):
             raise CannotStart(
                 CONFIG_ERROR,

@@ -10,12 +10,12 @@ from trainboard.api.meta import Json, Object
 from trainboard.api.resources import CLAIM, CONFIG_MAP, SECRET, VOLUME
 from trainboard.kube import Kube
 from trainboard.local import storage
+from trainboard.local.conventions import CODE_VOLUME
 from trainboard.local.files import write_atomically
 from trainboard.local.home import Home
 from trainboard.local.node.environment import CONFIG_ERROR, CannotStart, Source, Sources, source_data
 from trainboard.local.node.expansion import expand
 
-CODE_VOLUME = "trainboard-code"
 _JOB_LABEL = "training.kubeflow.org/job-name"
 _SUPPORTED = "persistentVolumeClaim, emptyDir, hostPath, configMap or secret"
 

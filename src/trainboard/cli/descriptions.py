@@ -1,0 +1,83 @@
+"""The text of `trainboard describe`."""
+
+from __future__ import annotations
+
+import textwrap
+from contextlib import suppress
+
+from trainboard.api.errors import Forbidden, NotFound
+from trainboard.api.failures import describe_failure
+from trainboard.api.manifests import to_yaml
+from trainboard.api.meta import Metadata, Object
+from trainboard.api.resources import TFJOB, TRAINING
+from trainboard.api.tfjob import Failure
+from trainboard.cli.common import Target, plain, table
+from trainboard.cli.tables import ago
+from trainboard.sdk import jobs
+from trainboard.sdk.connection import Cluster
+from trainboard.sdk.objects import Found
+from trainboard.sdk.replicas import replicas_of
+
+_EVENTS_SHOWN = 10
+_OUTPUT_LINES = 10
+
+
+async def description(target: Target, cluster: Cluster, found: Found) -> str:
+    if found.resource == TFJOB:
+        sections = await _job(target, cluster, found.object)
+    else:
+        sections = [_heading(found), _section("Spec", _yaml(found.object.spec))]
+    sections.append(await _events(cluster, found.metadata))
+    if found.resource == TRAINING:
+        with suppress(NotFound):
+            job = Found(TFJOB, await cluster.kube.get(TFJOB, *found.metadata.key))
+            sections.append(await description(target, cluster, job))
+    return "\n\n".join(filter(None, sections))
+
+
+def _heading(found: Found) -> str:
+    scalars = {name: value for name, value in found.object.status.items() if isinstance(value, str) and value}
+    rows = {"name": found.metadata.name, "namespace": found.metadata.namespace, "kind": found.resource.kind} | scalars
+    return table((f"{name[0].upper()}{name[1:]}:", value) for name, value in rows.items())
+
+
+async def _job(target: Target, cluster: Cluster, job: Object) -> list[str]:
+    status, name = jobs.status_of(job), job.metadata.name
+    rows = {"Name": name, "Namespace": job.metadata.namespace, "State": status.phase, "Message": status.message}
+    rows["Restarts"] = str(status.restarts)
+    if status.start_time:
+        rows["Started"] = f"{status.start_time:%Y-%m-%d %H:%M:%S} UTC, {ago(status.start_time)} ago"
+    if status.start_time and status.completion_time:
+        rows["Took"] = ago(status.start_time, status.completion_time)
+    if board := status.tensorboard:
+        detail = f"open it with `{target.command('open', name)}`" if board.phase == "Ready" else board.message
+        rows["TensorBoard"] = f"{board.phase}; {detail}" if detail else board.phase
+
+    replicas = replicas_of(job, await jobs.pods_of(cluster, job.metadata))
+    listing = [(each.name, each.state, each.node or "-", each.restarts, each.detail) for each in replicas]
+    return [
+        table((f"{label}:", value) for label, value in rows.items()),
+        _section("Replicas", table([("NAME", "STATE", "NODE", "RESTARTS", "DETAIL"), *listing]) if listing else ""),
+        _section("Failures", "\n".join(map(_failure, status.failures))),
+    ]
+
+
+def _failure(failure: Failure) -> str:
+    output = [f"  | {line}" for line in failure.output.splitlines()[-_OUTPUT_LINES:]]
+    return plain("\n".join([f"{ago(failure.time)} ago: {describe_failure(failure)}", *output]))
+
+
+async def _events(cluster: Cluster, about: Metadata) -> str:
+    try:
+        events = (await jobs.events_of(cluster, about))[-_EVENTS_SHOWN:]
+    except Forbidden:
+        return _section("Events", "You may not list Events in this namespace.")
+    return _section("Events", table((f"{ago(e.time)} ago", e.type, e.reason, e.message) for e in events))
+
+
+def _yaml(value: dict[str, object]) -> str:
+    return plain(to_yaml([value])).rstrip()
+
+
+def _section(title: str, body: str) -> str:
+    return f"{title}:\n{textwrap.indent(body, '  ')}" if body else ""

@@ -1,0 +1,154 @@
+"""What a user sees while a job runs, and when it has ended."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+
+import typer
+
+from trainboard.api.errors import ClusterError, JobFailed, TrainboardError
+from trainboard.api.meta import Metadata
+from trainboard.api.tfjob import TFJobStatus, tensorboard_name
+from trainboard.cli.common import Target, note, say, table, warn
+from trainboard.cli.tables import ago
+from trainboard.sdk import jobs, viewers
+from trainboard.sdk.connection import Cluster
+from trainboard.sdk.logs import LogLine, stream_logs
+from trainboard.sdk.objects import Found
+from trainboard.sdk.watching import in_background
+
+_COLORS = ("cyan", "magenta", "blue", "green", "yellow")
+_TENSORBOARD_SECONDS = 20  # a quick job ends before its TensorBoard is up
+
+
+async def print_logs(lines: AsyncGenerator[LogLine], job: str = "") -> int:
+    """Returns the number of lines. They go out as the program printed them, as with `kubectl logs`."""
+    colors: dict[str, str] = {}
+    count = 0
+    async with aclosing(lines):
+        async for line in lines:
+            prefix = f"[{job}-{line.source}]" if job else f"[{line.source}]"
+            color = colors.setdefault(line.source, _COLORS[len(colors) % len(_COLORS)])
+            text = f"{typer.style(prefix, fg=color) if sys.stdout.isatty() else prefix} {line.text}"
+            typer.echo(text.encode(sys.stdout.encoding or "utf-8", errors="replace"))
+            count += 1
+    return count
+
+
+def report_detached(target: Target, cluster: Cluster, found: list[Found]) -> None:
+    for job in found:
+        typer.echo(job.metadata.name)
+        _say_how_to_return(target, cluster, job.metadata)
+
+
+async def follow(target: Target, cluster: Cluster, found: list[Found]) -> None:
+    """Raises JobFailed, once all have ended, if any failed."""
+    followers = [_Follower(target, cluster, job, several=len(found) > 1) for job in found]
+    try:
+        results = await asyncio.gather(*(follower.follow() for follower in followers), return_exceptions=True)
+    except asyncio.CancelledError:  # Ctrl-C
+        for follower in followers:
+            if not follower.ended:
+                say(f"\nThe job {follower.job.name} keeps running.")
+                _say_how_to_return(target, cluster, follower.job)
+        raise
+    if cluster.local:
+        note("The embedded cluster keeps running. Stop it with `trainboard local down`.")
+    errors = [result for result in results if isinstance(result, BaseException)]
+    if len(errors) > 1 and all(isinstance(error, TrainboardError) for error in errors):
+        raise JobFailed("\n".join(map(str, errors)))
+    if errors:
+        raise errors[0]
+
+
+def _command(target: Target, cluster: Cluster, job: Metadata, *words: str) -> str:
+    return target.command(*words, job.name, namespace=job.namespace if job.namespace != cluster.namespace else None)
+
+
+def _say_how_to_return(target: Target, cluster: Cluster, job: Metadata) -> None:
+    rows = [
+        ("Follow it:", _command(target, cluster, job, "logs", "-f")),
+        ("Delete it:", _command(target, cluster, job, "delete")),
+    ]
+    say(table(rows, "  "))
+
+
+class _Follower:
+    def __init__(self, target: Target, cluster: Cluster, found: Found, *, several: bool) -> None:
+        self.job = found.metadata
+        self.ended = False
+        self._target, self._cluster = target, cluster
+        self._label = self.job.name if several else ""
+        self._said: dict[str, str] = {}
+        self._claims = jobs.claims_of(found.object)
+
+    async def follow(self) -> None:
+        async with (
+            in_background(self._print_logs()) as logs,
+            aclosing(jobs.statuses(self._cluster, self.job)) as changes,
+        ):
+            async for status in changes:
+                await self._report(status)
+            self.ended = True
+            await logs
+        await self._summarise(status)
+        if status.phase == "Failed":
+            raise jobs.failure_of(self.job.name, status)
+
+    async def _print_logs(self) -> None:
+        try:
+            await print_logs(stream_logs(self._cluster, self.job, follow=True), self._label)
+        except ClusterError as error:  # the job's result still matters
+            warn(f"No logs can be shown: {error}")
+
+    async def _report(self, status: TFJobStatus) -> None:
+        if status.message and status.phase not in jobs.ENDED:
+            self._say_once("job", f"{status.phase}: {status.message}")
+        if (board := status.tensorboard) and status.phase not in jobs.ENDED:
+            if board.phase == "Ready" and not self._said.get("board", "").startswith("TensorBoard:"):
+                self._say_once("board", f"TensorBoard: {await self._way_to_tensorboard()}")
+            elif board.phase == "Failed":
+                self._say_once("board", f"TensorBoard has failed, and training goes on: {board.message}")
+
+    def _say_once(self, topic: str, text: str) -> None:
+        if self._said.get(topic) != text:
+            self._said[topic] = text
+            note(f"{self._label}: {text}" if self._label else text)
+
+    async def _way_to_tensorboard(self) -> str:
+        with suppress(ClusterError):
+            if url := await viewers.direct_url(self._cluster, self.job.namespace, tensorboard_name(self.job.name)):
+                return url
+        return _command(self._target, self._cluster, self.job, "open")
+
+    async def _summarise(self, status: TFJobStatus) -> None:
+        rows = []
+        if (board := status.tensorboard) and board.phase == "Failed":
+            rows.append(("TensorBoard", board.message))
+        elif board:
+            if self._cluster.local and status.phase == "Succeeded":
+                with suppress(TrainboardError):
+                    name = tensorboard_name(self.job.name)
+                    await viewers.until_ready(self._cluster, self.job.namespace, name, timeout=_TENSORBOARD_SECONDS)
+            rows.append(("TensorBoard", await self._way_to_tensorboard()))
+        rows += self._files()
+        if status.phase == "Succeeded":
+            say(f"\nThe job {self.job.name} succeeded in {ago(status.start_time, status.completion_time)}.", "green")
+        else:
+            rows.append(("Details", _command(self._target, self._cluster, self.job, "describe")))
+            say("")
+        if rows:
+            say(table(((f"{label}:", text) for label, text in rows), "  "))
+
+    def _files(self) -> list[tuple[str, str]]:
+        local, namespace = self._cluster.local, self.job.namespace
+        if local is None:
+            return [("Files", f"on the claim {claim}") for claim in self._claims]
+        rows = [
+            (f"Claim {name}", str(folder)) for name in self._claims if (folder := local.claim_folder(namespace, name))
+        ]
+        work = local.work_folder(namespace, self.job.name)
+        return [*rows, ("Working folders", str(work))] if work.is_dir() else rows

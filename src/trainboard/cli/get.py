@@ -1,0 +1,59 @@
+"""`trainboard get`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from trainboard.cli.common import Target, cluster_command, note, table
+
+
+class Output(StrEnum):
+    TABLE = "table"
+    WIDE = "wide"
+    NAME = "name"
+    JSON = "json"
+    YAML = "yaml"
+
+
+@cluster_command
+async def get(
+    target: Target,
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[KIND] [NAME...]", help="jobs (the default), viewers or trainings.")
+    ] = None,
+    all_namespaces: Annotated[bool, typer.Option("--all-namespaces", "-A", help="List every namespace's.")] = False,
+    output: Annotated[Output, typer.Option("--output", "-o")] = Output.TABLE,
+) -> None:
+    """List jobs or viewers, with their state and what they wait for."""
+    import json
+
+    from trainboard.api.errors import InputError
+    from trainboard.api.manifests import to_yaml
+    from trainboard.cli.tables import rows_of
+    from trainboard.sdk import objects
+
+    words = words or ["jobs"]
+    kind = objects.kind_named(words[0]) if len(words) == 1 else None
+    if all_namespaces and kind is None:
+        raise InputError("-A lists a kind: jobs, viewers or trainings. For one object, give its namespace with -n.")
+    async with target.connect() as cluster:
+        if kind:
+            found = await objects.list_all(cluster, kind, all_namespaces=all_namespaces)
+        else:
+            found = [await objects.find(cluster, name) for name in objects.qualified(words)]
+
+    if output in (Output.JSON, Output.YAML):
+        items = [each.manifest for each in found]
+        for item in items:
+            item["metadata"].pop("managedFields", None)
+        document = items[0] if len(items) == 1 and not kind else {"apiVersion": "v1", "kind": "List", "items": items}
+        typer.echo(json.dumps(document, indent=2) if output == Output.JSON else to_yaml([document]).rstrip())
+    elif not found:
+        note(f"No {words[0]} in {'any namespace' if all_namespaces else f'the namespace {cluster.namespace}'}.")
+    elif output == Output.NAME:
+        typer.echo("\n".join(f"{each.resource.kind.lower()}/{each.metadata.name}" for each in found))
+    else:
+        groups = [[each for each in found if each.resource == kind] for kind in objects.KINDS]
+        options = {"namespaces": all_namespaces, "wide": output == Output.WIDE}
+        typer.echo("\n\n".join(table(rows_of(group, **options)) for group in groups if group))

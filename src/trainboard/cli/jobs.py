@@ -1,0 +1,96 @@
+"""The commands that act on one job: logs, wait, suspend, resume and delete."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from trainboard.cli.common import Target, cluster_command, note, say
+
+JobName = Annotated[str, typer.Argument(help="A job's name.", show_default=False)]
+Names = Annotated[
+    list[str], typer.Argument(help="NAME, KIND/NAME or KIND NAME...; the kinds are job, viewer and training.")
+]
+
+
+class Until(StrEnum):
+    RUNNING = "Running"
+    SUSPENDED = "Suspended"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+
+
+@cluster_command
+async def logs(
+    target: Target,
+    name: JobName,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on across restarts, until the job ends.")] = False,
+    replica: Annotated[str, typer.Option("--replica", "-r", help="A role, worker, or a replica, worker-0.")] = "",
+    container: Annotated[str, typer.Option("--container", "-c", help="Not the one that trains.")] = "",
+    tail: Annotated[int | None, typer.Option(min=0, help="Only the last lines of each replica.")] = None,
+) -> None:
+    """Print what a job's replicas have printed."""
+    from trainboard.api.resources import TFJOB
+    from trainboard.cli.following import print_logs
+    from trainboard.sdk import jobs, objects
+    from trainboard.sdk.logs import stream_logs
+
+    async with target.connect() as cluster:
+        job = (await objects.find(cluster, name, [TFJOB])).metadata
+        lines = stream_logs(cluster, job, follow=follow, replica=replica, container=container, tail=tail)
+        if not await print_logs(lines) and not await jobs.pods_of(cluster, job):
+            note(f"The job has no pods. `{target.command('describe', job.name)}` has its failures' last output.")
+
+
+@cluster_command
+async def wait(
+    target: Target,
+    name: JobName,
+    until: Annotated[Until, typer.Option("--for", case_sensitive=False, help="The phase.")] = Until.SUCCEEDED,
+    timeout: Annotated[str, typer.Option(help="Give up after this long, such as 90s or 2h.")] = "",
+) -> None:
+    """Wait for a job to end, and exit with its result."""
+    from trainboard.api.durations import parse_duration
+    from trainboard.api.resources import TFJOB
+    from trainboard.sdk import jobs, objects
+
+    seconds = parse_duration(timeout).total_seconds() if timeout else None
+    async with target.connect() as cluster:
+        job = (await objects.find(cluster, name, [TFJOB])).metadata
+        status = await jobs.wait(cluster, job, until=until.value, timeout=seconds, progress=note)
+        say(f"{status.phase}: {status.message}")
+
+
+@cluster_command
+async def suspend(target: Target, names: Names) -> None:
+    """Stop a job's or a viewer's pods, and keep the object."""
+    await _set_suspended(target, names, True)
+
+
+@cluster_command
+async def resume(target: Target, names: Names) -> None:
+    """Start a suspended job or viewer again."""
+    await _set_suspended(target, names, False)
+
+
+async def _set_suspended(target: Target, names: list[str], suspended: bool) -> None:
+    from trainboard.sdk import objects
+
+    async with target.connect() as cluster:
+        for found in [await objects.find(cluster, name) for name in objects.qualified(names)]:
+            await objects.set_suspended(cluster, found, suspended)
+            say(f"{'Suspended' if suspended else 'Resumed'} {found}")
+
+
+@cluster_command
+async def delete(
+    target: Target, names: Names, wait: Annotated[bool, typer.Option(help="Return when the pods have stopped.")] = True
+) -> None:
+    """Delete jobs or viewers. A job's TensorBoard goes with it; claims and files always stay."""
+    from trainboard.sdk import objects
+
+    async with target.connect() as cluster:
+        # All are found first, so that a misspelt name deletes nothing.
+        for found in [await objects.find(cluster, name) for name in objects.qualified(names)]:
+            await objects.delete(cluster, found, wait=wait, progress=note)
+            say(f"Deleted {found}")

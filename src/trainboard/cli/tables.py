@@ -1,0 +1,59 @@
+"""The columns of `trainboard get`, kind by kind."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from trainboard.api.durations import format_duration
+from trainboard.api.meta import Object
+from trainboard.api.resources import TFJOB, VIEWER, Resource
+from trainboard.sdk import jobs
+from trainboard.sdk.objects import Found
+
+Columns = dict[str, object]
+
+_WIDE_ONLY = ("URL",)
+
+
+def rows_of(found: list[Found], *, namespaces: bool, wide: bool) -> list[list[object]]:
+    """For objects of one kind. The first row is the header."""
+    rows = []
+    for each in found:
+        item = each.object
+        columns = {"NAMESPACE": item.metadata.namespace} if namespaces else {}
+        own = _COLUMNS.get(each.resource, _any)(item)
+        message = own.pop("MESSAGE")
+        row = columns | {"NAME": item.metadata.name} | own | {"AGE": ago(item.metadata.creation_timestamp)}
+        rows.append({name: cell for name, cell in row.items() if wide or name not in _WIDE_ONLY} | {"MESSAGE": message})
+    return [[*rows[0]], *([*row.values()] for row in rows)]
+
+
+def ago(time: datetime | None, until: datetime | None = None) -> str:
+    return format_duration((until or datetime.now(UTC)) - time) if time else "-"
+
+
+def _job(job: Object) -> Columns:
+    status = jobs.status_of(job)
+    wanted = sum(role.get("replicas", 1) for role in job.spec.get("tfReplicaSpecs", {}).values())
+    board = status.tensorboard
+    return {
+        "STATE": status.phase,
+        "ACTIVE": f"{sum(role.active for role in status.replica_statuses.values())}/{wanted}",
+        "RESTARTS": status.restarts,
+        "DURATION": "-" if status.phase == "Suspended" else ago(status.start_time, status.completion_time),
+        "TENSORBOARD": board.phase if board else "-",
+        "URL": (board and board.url) or "-",
+        "MESSAGE": status.message,
+    }
+
+
+def _viewer(viewer: Object) -> Columns:
+    return {"TYPE": viewer.spec.get("type", "tensorboard")} | _any(viewer) | {"URL": viewer.status.get("url") or "-"}
+
+
+def _any(item: Object) -> Columns:
+    return {"STATE": item.status.get("phase", "Pending"), "MESSAGE": item.status.get("message", "")}
+
+
+_COLUMNS: dict[Resource, Callable[[Object], Columns]] = {TFJOB: _job, VIEWER: _viewer}

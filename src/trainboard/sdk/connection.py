@@ -1,0 +1,98 @@
+"""Which cluster to use, and what to tell a user when it says no."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from trainboard.api.errors import ApiError, Forbidden, InputError, KindMissing, Unreachable
+from trainboard.kube import Credentials, Kube
+from trainboard.kube.credentials import in_pod, kubeconfig_files
+from trainboard.local import LocalCluster
+from trainboard.local.credentials import CONTEXT as LOCAL_CONTEXT
+
+Progress = Callable[[str], None]
+"""Gets one line at a time of what is going on."""
+
+
+def quietly(_: str) -> None:
+    """The Progress that says nothing."""
+
+
+@dataclass(frozen=True)
+class Cluster:
+    kube: Kube
+    namespace: str
+    local: LocalCluster | None = None
+    namespace_chosen: bool = False  # by the user, and not by the context
+
+
+@asynccontextmanager
+async def connect(
+    *,
+    local: bool = False,
+    context: str | None = None,
+    namespace: str | None = None,
+    kubeconfig: Path | None = None,
+    progress: Progress = quietly,
+) -> AsyncIterator[Cluster]:
+    """The embedded cluster if asked for; else the kubeconfig's; else the pod's own; else the embedded one.
+
+    The first line of `progress` names the cluster.
+    """
+    if namespace is not None and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
+        raise InputError(f"{namespace!r} is not a namespace's name: use lower-case letters, digits and '-'.")
+    if local and (context or kubeconfig):
+        raise InputError("--local names a cluster, and so do --context and --kubeconfig. Give only one.")
+    named = bool(context or kubeconfig)
+    asked = local or (not named and os.environ.get("TRAINBOARD_LOCAL", "").lower() in ("1", "true", "yes"))
+
+    embedded = None
+    if asked or not (named or os.environ.get("KUBECONFIG") or kubeconfig_files() or in_pod()):
+        embedded = LocalCluster()
+        why = "" if asked else ", as there is no kubeconfig"
+        progress(f"Using the embedded cluster in {embedded.kubeconfig.parent}{why}")
+        await asyncio.to_thread(embedded.up, progress)
+        credentials = await Credentials.from_kubeconfig(embedded.kubeconfig)
+    else:
+        credentials = await (
+            Credentials.from_kubeconfig(kubeconfig, context) if kubeconfig else Credentials.discover(context)
+        )
+        progress(f"Using the cluster {credentials.context} at {credentials.server}")
+        if credentials.context == LOCAL_CONTEXT:  # KUBECONFIG=$(trainboard local kubeconfig)
+            embedded = next((LocalCluster(f.parent) for f in credentials.files if (f.parent / "format").exists()), None)
+
+    async with Kube(credentials) as kube:
+        cluster = Cluster(kube, namespace or credentials.namespace, embedded, namespace is not None)
+        with explaining(cluster):
+            yield cluster
+
+
+@contextmanager
+def explaining(cluster: Cluster) -> Iterator[None]:
+    """Add the fix to errors that the client, which knows nothing of Trainboard, can only report."""
+    try:
+        yield
+    except (ApiError, Unreachable) as error:
+        if (fix := _fix(error, cluster)) and fix not in str(error):
+            error.args = (f"{str(error).rstrip('.')}. {fix}",)
+        raise
+
+
+def _fix(error: Exception, cluster: Cluster) -> str:
+    if isinstance(error, Unreachable):
+        if cluster.local:
+            return "Start it with `trainboard local up`."
+        return "Check that the cluster is up and the context is right, or use --local."
+    if isinstance(error, KindMissing):
+        return "Its CRD is not installed: install Trainboard's Helm chart, or use --local."
+    if isinstance(error, Forbidden) and " cannot " in str(error):
+        return f"Ask an administrator to bind you to the role `edit` in {cluster.namespace}, or choose another with -n."
+    if isinstance(error, ApiError) and error.status == 401:
+        return "The cluster does not accept your credentials: log in again."
+    return ""

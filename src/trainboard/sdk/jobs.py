@@ -1,0 +1,115 @@
+"""Following a TFJob to its end."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+import msgspec
+
+from trainboard.api.core import Event, Pod
+from trainboard.api.errors import ClusterError, JobFailed, WaitTimeout
+from trainboard.api.meta import Metadata, Object
+from trainboard.api.resources import EVENT, POD, TFJOB
+from trainboard.api.tfjob import JOB_NAME_LABEL, TFJobStatus
+from trainboard.jobs.conditions import ending
+from trainboard.sdk.connection import Cluster, Progress, quietly
+from trainboard.sdk.watching import next_change, watching
+
+ENDED = ("Succeeded", "Failed")
+
+_PATIENCE_SECONDS = 15
+_NO_OPERATOR = "No operator has picked the job up. Run `trainboard doctor` to see why."
+
+
+def status_of(job: Object) -> TFJobStatus:
+    """With a phase even where Kubeflow's operator, which writes only conditions, runs the job."""
+    status = msgspec.convert(job.status, TFJobStatus)
+    if status.phase is None:
+        true = [condition for condition in status.conditions if condition.status == "True"]
+        latest = ending(status) or (true[-1] if true else None)
+        known = latest and latest.type in ("Running", "Restarting", "Suspended", *ENDED)
+        fields = {"phase": latest.type if latest and known else "Pending", "message": latest.message if latest else ""}
+        status = msgspec.convert(job.status | fields, TFJobStatus)
+    return status
+
+
+async def statuses(cluster: Cluster, job: Metadata) -> AsyncGenerator[TFJobStatus]:
+    """The job's status now and after each change, up to the one that ends it."""
+    changed, began, last = asyncio.Event(), time.monotonic(), None
+    deleted: list[Object] = []  # a TTL of 0 deletes a job the moment that it ends
+    async with watching(cluster.kube, TFJOB, Object, job.key, changed) as cache:
+        cache.on_change(lambda old, new: deleted.append(old) if old and not new else None)
+        while True:
+            current = cache.get(job.key)
+            if current is None or current.metadata.uid != job.uid:
+                current = next((last for last in deleted if status_of(last).phase in ENDED), None)
+            if current is None:
+                raise ClusterError(f"The job {job.name} was deleted before its result could be read.")
+            status = status_of(current)
+            if cache.error:
+                status.message = f"Lost touch with the cluster, and trying again. {cache.error}"
+            elif not current.status and time.monotonic() - began > _PATIENCE_SECONDS:
+                status.message = _NO_OPERATOR
+            if status != last:
+                yield (last := status)
+            if status.phase in ENDED:
+                return
+            await next_change(changed, 2)
+
+
+async def wait(
+    cluster: Cluster,
+    job: Metadata,
+    *,
+    until: str = "Succeeded",
+    timeout: float | None = None,
+    progress: Progress = quietly,
+) -> TFJobStatus:
+    """Wait for a phase. Raises JobFailed if the job fails instead, and WaitTimeout, which leaves it running."""
+    said = ""
+    try:
+        async with asyncio.timeout(timeout), aclosing(statuses(cluster, job)) as changes:
+            async for status in changes:
+                if status.phase == until or (status.phase == "Succeeded" and until == "Running"):
+                    return status
+                if (
+                    status.message
+                    and status.phase not in ENDED
+                    and said != (said := f"{status.phase}: {status.message}")
+                ):
+                    progress(said)
+    except TimeoutError:
+        raise WaitTimeout(
+            f"The job {job.name} is not {until} after {timeout:g}s, and was left as it is. {said}"
+        ) from None
+    if status.phase == "Failed":
+        raise failure_of(job.name, status)
+    raise ClusterError(f"The job {job.name} has succeeded, so it will never be {until}.")
+
+
+def failure_of(name: str, status: TFJobStatus) -> JobFailed:
+    message = f"The job {name} failed: {status.message}"
+    # A job can fail for another reason, such as its deadline, long after a failure that it got over.
+    if (last := status.failures[-1] if status.failures else None) is None or last.replica not in status.message:
+        return JobFailed(message)
+    return JobFailed(message, replica=last.replica, exit_code=last.exit_code, output=last.output)
+
+
+def claims_of(job: Object) -> list[str]:
+    templates = (role.get("template", {}) for role in job.spec.get("tfReplicaSpecs", {}).values())
+    volumes = (volume for template in templates for volume in template.get("spec", {}).get("volumes", ()))
+    return sorted({source["claimName"] for volume in volumes if (source := volume.get("persistentVolumeClaim"))})
+
+
+async def pods_of(cluster: Cluster, job: Metadata) -> list[Pod]:
+    listed = await cluster.kube.list(POD, job.namespace, labels=f"{JOB_NAME_LABEL}={job.name}")
+    return [pod for pod in msgspec.convert(listed, list[Pod]) if pod.metadata.controlled_by(job)]
+
+
+async def events_of(cluster: Cluster, about: Metadata) -> list[Event]:
+    """Oldest first."""
+    listed = await cluster.kube.list(EVENT, about.namespace, fields=f"involvedObject.uid={about.uid}")
+    return sorted(msgspec.convert(listed, list[Event]), key=lambda event: (str(event.time), event.metadata.name))

@@ -1,0 +1,226 @@
+"""The logs of all of a job's replicas as one stream, across restarts and replaced pods."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
+
+from trainboard.api.core import ContainerStatus, Pod
+from trainboard.api.errors import ApiError, ClusterError, Forbidden, InputError, JobFailed
+from trainboard.api.meta import Key, Metadata
+from trainboard.api.resources import POD
+from trainboard.api.tfjob import JOB_NAME_LABEL, REPLICA_INDEX_LABEL, REPLICA_TYPE_LABEL, TRAINING_CONTAINER
+from trainboard.kube import Informer
+from trainboard.sdk import jobs
+from trainboard.sdk.connection import Cluster
+from trainboard.sdk.watching import in_background, next_change, watching
+
+_BUFFERED_LINES = 1000  # then the streams are held back, so that a job that prints without end costs no memory
+_RECONNECT_SECONDS = 1
+_STRAGGLER_SECONDS = 5  # all-reduce workers end moments after the one that decides the job
+
+_TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\dT\S+) ?")
+# The kubelet sends these as if they were the log, when a container is removed under it.
+_KUBELET_APOLOGIES = ("unable to retrieve container logs", "rpc error: ", "failed to try resolving symlinks")
+
+
+@dataclass(frozen=True)
+class LogLine:
+    source: str  # `worker-0`, or `worker-0/name` for a container other than the one that trains
+    text: str
+
+    def __str__(self) -> str:
+        return f"[{self.source}] {self.text}"
+
+
+class Cursor:
+    """How far a log has been read. The API resumes only from whole seconds, so the overlap is dropped here."""
+
+    def __init__(self) -> None:
+        self._time = ("", "")
+        self._lines_at_time = 0
+        self._overlap: int | None = None
+
+    @property
+    def since(self) -> str | None:
+        return f"{self._time[0]}Z" if self._time[0] else None
+
+    def reconnect(self) -> None:
+        self._overlap = self._lines_at_time
+
+    def is_new(self, timestamp: str) -> bool:
+        second, _, fraction = timestamp.rstrip("Z").partition(".")
+        time = (second, fraction.ljust(9, "0"))
+        if self._overlap is not None:
+            if time < self._time:
+                return False
+            if time == self._time and self._overlap:
+                self._overlap -= 1
+                return False
+            self._overlap = None  # from here on, standard output and error may be slightly out of order
+        if time > self._time:
+            self._time, self._lines_at_time = time, 0
+        self._lines_at_time += time == self._time
+        return True
+
+
+async def stream_logs(
+    cluster: Cluster,
+    job: Metadata,
+    *,
+    follow: bool = False,
+    replica: str = "",
+    container: str = "",
+    tail: int | None = None,
+) -> AsyncGenerator[LogLine]:
+    """`replica` is a role, `worker`, or one of its replicas, `worker-0`. Following ends when the job does."""
+    changed = asyncio.Event()
+    async with watching(cluster.kube, POD, Pod, job.key, changed, labels=f"{JOB_NAME_LABEL}={job.name}") as pods:
+        reader = _Reader(cluster, job, pods, changed, replica.lower(), container, tail)
+        reader.check_choice()
+        async with in_background(reader.run(follow)):
+            while line := await reader.lines.get():
+                yield line
+
+
+def replica_label(pod: Pod) -> str:
+    return f"{pod.metadata.labels.get(REPLICA_TYPE_LABEL)}-{pod.metadata.labels.get(REPLICA_INDEX_LABEL)}"
+
+
+def training_container(pod: Pod) -> str:
+    names = [container.name for container in pod.spec.containers]
+    return TRAINING_CONTAINER if TRAINING_CONTAINER in names else names[0]
+
+
+@dataclass
+class _Source:
+    """One container of one replica. It outlives the pod, since a replacement has the same name."""
+
+    pod: Key
+    container: str
+    label: str
+    cursor: Cursor = field(default_factory=Cursor)
+    read_run: tuple[str, int] = ("", 0)  # the pod UID and restart count at the last read
+    complete: bool = False  # that run has ended, and was read to its end
+
+
+@dataclass
+class _Reader:
+    cluster: Cluster
+    job: Metadata
+    pods: Informer[Pod]
+    changed: asyncio.Event
+    replica: str
+    container: str
+    tail: int | None
+    lines: asyncio.Queue[LogLine | None] = field(default_factory=lambda: asyncio.Queue(_BUFFERED_LINES))
+    sources: dict[tuple[Key, str], _Source] = field(default_factory=dict)
+
+    def check_choice(self) -> None:
+        pods = self._own_pods()
+        if pods and not any(map(self._chosen, pods)):
+            choices = ", ".join(map(replica_label, pods[:10]))
+            raise InputError(f"The job has no pod for the replica {self.replica}. It has {choices}.")
+        names = {each.name for pod in pods for each in pod.spec.init_containers + pod.spec.containers}
+        if pods and self.container and self.container not in names:
+            raise InputError(f"The job has no container {self.container}. It has {', '.join(sorted(names))}.")
+
+    async def run(self, follow: bool) -> None:
+        try:
+            if follow:
+                async with in_background(self._follow_all()) as following, in_background(self._until_end()) as ending:
+                    await asyncio.wait([following, ending], return_when=asyncio.FIRST_COMPLETED)
+            for source in self._discover():
+                await self._read(source, follow=False, quiet=follow)
+        except Exception:
+            await self.lines.put(None)
+            raise
+        await self.lines.put(None)
+
+    async def _until_end(self) -> None:
+        with suppress(JobFailed, ClusterError):  # a job that was deleted has ended too
+            status = await jobs.wait(self.cluster, self.job)
+            if "PS" not in status.replica_statuses:  # with parameter servers, workers never end by themselves
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_STRAGGLER_SECONDS):
+                        while any((found := self._container_of(s)) and found[1].running for s in self._discover()):
+                            await asyncio.sleep(0.1)
+
+    async def _follow_all(self) -> None:
+        streams: dict[str, asyncio.Task[None]] = {}
+        try:
+            while True:
+                for source in self._discover():
+                    if (stream := streams.get(source.label)) is None or stream.done():
+                        if stream is not None:
+                            stream.result()
+                        streams[source.label] = asyncio.create_task(self._read(source, follow=True, quiet=True))
+                await next_change(self.changed, _RECONNECT_SECONDS)
+        finally:
+            for stream in streams.values():
+                stream.cancel()
+            await asyncio.gather(*streams.values(), return_exceptions=True)
+
+    async def _read(self, source: _Source, *, follow: bool, quiet: bool) -> None:
+        """Whatever the container has printed that was not read yet. With `quiet`, trouble is left to the next try."""
+        if (found := self._container_of(source)) is None or not (found[1].running or found[1].last_terminated):
+            return
+        pod, container = found
+        run = (pod.metadata.uid, container.restart_count)
+        if source.complete and run == source.read_run:
+            return
+        restarted = container.restart_count > (source.read_run[1] if run[0] == source.read_run[0] else 0)
+        try:
+            if restarted and quiet and self.tail is None and not container.waiting:
+                with suppress(ApiError):  # the kubelet keeps it only for a while
+                    await self._request(source, previous="true")
+            await self._request(source, follow="true" if follow else None)
+        except ClusterError as error:
+            if isinstance(error, Forbidden) or not quiet:
+                raise
+        else:
+            source.read_run, source.complete = run, not container.running
+
+    async def _request(self, source: _Source, **params: str | None) -> None:
+        cursor = source.cursor
+        cursor.reconnect()
+        tail = None if cursor.since else self.tail
+        lines = self.cluster.kube.logs(
+            *source.pod, container=source.container, timestamps="true", sinceTime=cursor.since, tailLines=tail, **params
+        )
+        async with aclosing(lines):
+            async for line in lines:
+                text = line.decode(errors="replace").rstrip("\r")
+                if stamp := _TIMESTAMP.match(text):
+                    if cursor.is_new(stamp[1]):
+                        await self.lines.put(LogLine(source.label, text[stamp.end() :]))
+                elif not text.startswith(_KUBELET_APOLOGIES):  # the rest of an endless line
+                    await self.lines.put(LogLine(source.label, text))
+
+    def _discover(self) -> Iterator[_Source]:
+        for pod in filter(self._chosen, self._own_pods()):
+            trainer = training_container(pod)
+            steps = [each.name for each in pod.spec.init_containers if each.restart_policy != "Always"]
+            for name in [self.container] if self.container else [*steps, trainer]:
+                label = replica_label(pod) + ("" if name == trainer else f"/{name}")
+                yield self.sources.setdefault((pod.metadata.key, name), _Source(pod.metadata.key, name, label))
+
+    def _container_of(self, source: _Source) -> tuple[Pod, ContainerStatus] | None:
+        if (pod := self.pods.get(source.pod)) is None:
+            return None
+        statuses = pod.status.init_container_statuses + pod.status.container_statuses
+        return next(((pod, status) for status in statuses if status.name == source.container), None)
+
+    def _own_pods(self) -> list[Pod]:
+        pods = (pod for pod in self.pods.all() if pod.metadata.controlled_by(self.job))
+        return sorted(
+            pods,
+            key=lambda pod: (pod.metadata.labels.get(REPLICA_TYPE_LABEL), len(pod.metadata.name), pod.metadata.name),
+        )
+
+    def _chosen(self, pod: Pod) -> bool:
+        names = (pod.metadata.labels.get(REPLICA_TYPE_LABEL), replica_label(pod), pod.metadata.name)
+        return not self.replica or self.replica in names

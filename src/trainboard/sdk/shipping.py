@@ -1,0 +1,74 @@
+"""What the client adds to a pod template: shipped code, and the interpreter for the embedded cluster."""
+
+from __future__ import annotations
+
+import base64
+import re
+from importlib import resources
+
+from trainboard.api.locations import literal
+from trainboard.api.meta import Json
+from trainboard.local.conventions import CODE_VOLUME, PYTHON_ANNOTATION
+from trainboard.sdk.packing import Code
+
+CODE_PATH = "/trainboard/code"
+
+_ARCHIVE_KEY = "code.tar.gz"
+_ARCHIVE_MOUNT = {"name": "trainboard-archive", "mountPath": "/trainboard/archive", "readOnly": True}
+_CODE_MOUNT = {"name": CODE_VOLUME, "mountPath": CODE_PATH}
+_PACKAGES_MOUNT = {"name": "trainboard-packages", "mountPath": "/trainboard/packages"}
+# pip needs the trainer's proxy and index settings, and the pod needs the same user and quota throughout.
+_INHERITED = ("image", "imagePullPolicy", "env", "envFrom", "resources", "securityContext")
+
+
+def code_config_map(name: str, namespace: str, code: Code) -> Json:
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": name, "namespace": namespace},
+        "immutable": True,  # which also spares every kubelet a watch
+        "binaryData": {_ARCHIVE_KEY: base64.b64encode(code.archive).decode()},
+    }
+
+
+def add_code(template: Json, trainer: Json, code: Code, config_map: str) -> None:
+    """Make the code the working directory of `trainer`, which is one of the template's containers."""
+    mounts = [_CODE_MOUNT, _PACKAGES_MOUNT] if "requirements.txt" in code.names else [_CODE_MOUNT]
+    program = literal(resources.files(__package__).joinpath("unpack.py").read_text())
+    arguments = [f"{_ARCHIVE_MOUNT['mountPath']}/{_ARCHIVE_KEY}", *(mount["mountPath"] for mount in mounts)]
+    trainer["volumeMounts"] = [*trainer.get("volumeMounts", ()), *mounts]
+    trainer["workingDir"] = CODE_PATH
+    unpack = {name: trainer[name] for name in _INHERITED if name in trainer} | {
+        "name": "unpack-code",
+        "command": [_interpreter(trainer), "-c", program, *arguments],
+        "volumeMounts": [*trainer["volumeMounts"], _ARCHIVE_MOUNT],
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+    }
+    if _PACKAGES_MOUNT in mounts:
+        trainer["env"] = _on_python_path(trainer.get("env", []), f"{_PACKAGES_MOUNT['mountPath']}/site")
+
+    spec = template["spec"]
+    spec["initContainers"] = [*spec.get("initContainers", ()), unpack]
+    spec["volumes"] = [
+        *spec.get("volumes", ()),
+        {"name": _ARCHIVE_MOUNT["name"], "configMap": {"name": config_map}},
+        *({"name": mount["name"], "emptyDir": {}} for mount in mounts),
+    ]
+
+
+def note_interpreter(template: Json, python: str) -> None:
+    template.setdefault("metadata", {}).setdefault("annotations", {})[PYTHON_ANNOTATION] = python
+
+
+def _interpreter(trainer: Json) -> str:
+    program = str((trainer.get("command") or [""])[0])
+    return program if re.fullmatch(r"(.*/)?python[\d.]*", program) else "python3"
+
+
+def _on_python_path(env: list[Json], folder: str) -> list[Json]:
+    theirs = next((variable for variable in env if variable.get("name") == "PYTHONPATH"), None)
+    if theirs is None:
+        return [*env, {"name": "PYTHONPATH", "value": folder}]
+    if "value" not in theirs:  # it comes from a ConfigMap, so it can only be referred to
+        return [*env, {"name": "PYTHONPATH", "value": f"{folder}:$(PYTHONPATH)"}]
+    return [variable | {"value": f"{folder}:{theirs['value']}"} if variable is theirs else variable for variable in env]

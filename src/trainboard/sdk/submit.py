@@ -1,0 +1,154 @@
+"""Creates what a manifest holds: jobs, and the claims and ConfigMaps beside them."""
+
+from __future__ import annotations
+
+import copy
+import os
+import secrets
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from trainboard.api.errors import ClusterError, Conflict, InputError, NotFound
+from trainboard.api.meta import Json, OwnerReference
+from trainboard.api.names import child_name
+from trainboard.api.resources import CLAIM, CONFIG_MAP, NAMESPACE, TFJOB, Resource
+from trainboard.api.roles import roles_of
+from trainboard.api.tfjob import TFJobSpec
+from trainboard.sdk import objects, shipping
+from trainboard.sdk.connection import Cluster, Progress, quietly
+from trainboard.sdk.objects import Found
+from trainboard.sdk.packing import Code
+
+JOB_KINDS = (TFJOB,)
+
+
+def is_job(manifest: Json) -> bool:
+    return any((kind.api_version, kind.kind) == (manifest["apiVersion"], manifest["kind"]) for kind in JOB_KINDS)
+
+
+async def submit(
+    cluster: Cluster,
+    manifests: list[Json],
+    *,
+    code: Code | None = None,
+    python: str | None = None,
+    replace: bool = False,
+    progress: Progress = quietly,
+) -> list[Found]:
+    """Takes checked manifests, and returns the jobs among them as created.
+
+    The server judges every job before anything is changed, so a mistake never costs the job that it was to replace.
+    """
+    interpreter = _interpreter(cluster, python)
+    items = [await _place(cluster, copy.deepcopy(manifest)) for manifest in manifests]
+    for item in items:
+        if item.resource == NAMESPACE:  # the jobs cannot be judged without it
+            await _put(cluster, item, progress)
+
+    jobs = [item for item in items if item.resource in JOB_KINDS]
+    archives = [_prepare(job, code, interpreter) for job in jobs]
+    earlier = [await _rehearse(cluster, job, replace) for job in jobs]
+
+    for found in filter(None, earlier):
+        progress(f"Deleting the earlier {found}; claims and files stay")
+        await objects.delete(cluster, found, progress=progress)
+    for item in items:
+        if item.resource not in (NAMESPACE, *JOB_KINDS):
+            await _put(cluster, item, progress)
+    return [await _create(cluster, job, archive, progress) for job, archive in zip(jobs, archives, strict=True)]
+
+
+def _interpreter(cluster: Cluster, python: str | None) -> str | None:
+    if cluster.local is None:
+        if python:
+            raise InputError("--python is for the embedded cluster. On a real one the image decides; leave it out.")
+        return None
+    if (found := shutil.which(os.fspath(Path(python).expanduser())) if python else sys.executable) is None:
+        raise InputError(f"--python {python} is not a program. Give the path of an interpreter, like .venv/bin/python.")
+    return str(Path(found).absolute())  # not resolved: a virtual environment's python is a link
+
+
+async def _place(cluster: Cluster, manifest: Json) -> Found:
+    """Find the manifest's kind, and settle its namespace as kubectl does."""
+    resource = await _resource_of(cluster, manifest["apiVersion"], manifest["kind"])
+    if resource.namespaced:
+        namespace = manifest["metadata"].setdefault("namespace", cluster.namespace)
+        if cluster.namespace_chosen and namespace != cluster.namespace:
+            raise InputError(
+                f"{Found(resource, manifest)} is in the namespace {namespace}, and -n says {cluster.namespace}. "
+                "Remove one of the two."
+            )
+    return Found(resource, manifest)
+
+
+async def _resource_of(cluster: Cluster, api_version: str, kind: str) -> Resource:
+    for known in (*objects.KINDS, CLAIM, CONFIG_MAP):
+        if (known.api_version, known.kind) == (api_version, kind):
+            return known
+    with suppress(NotFound):
+        served = await cluster.kube.json("GET", Resource(api_version, "", "").path())
+        for entry in served.get("resources", ()):
+            if entry["kind"] == kind and "/" not in entry["name"]:
+                return Resource(api_version, kind, entry["name"], entry["namespaced"])
+    raise InputError(f"The cluster has no kind {kind} in {api_version}. Check the spelling, or install its CRD.")
+
+
+def _prepare(job: Found, code: Code | None, interpreter: str | None) -> Json | None:
+    """Amend the job's templates. Returns the ConfigMap that they now need, if any."""
+    metadata = job.manifest["metadata"]
+    stem = metadata.get("name") or metadata["generateName"].rstrip("-")
+    config_map = child_name(stem, f"-code-{secrets.token_hex(3)}")
+    for role in roles_of(msgspec.convert(job.manifest["spec"], TFJobSpec)).values():
+        if code:
+            shipping.add_code(role.template, role.container, code, config_map)
+        if interpreter:
+            shipping.note_interpreter(role.template, interpreter)
+        job.manifest["spec"]["tfReplicaSpecs"][role.key]["template"] = role.template
+    return shipping.code_config_map(config_map, metadata["namespace"], code) if code else None
+
+
+async def _rehearse(cluster: Cluster, job: Found, replace: bool) -> Found | None:
+    """Returns the job of the same name that must go first, if there is one."""
+    try:
+        await cluster.kube.create(job.resource, job.manifest, dryRun="All", fieldValidation="Strict")
+    except Conflict:
+        existing = await cluster.kube.find(job.resource, *job.metadata.key)
+        if existing and not replace:
+            state = existing.get("status", {}).get("phase", "Pending")
+            raise InputError(
+                f"{job} already exists, and is {state}. Add --replace to delete it and start again (claims and "
+                f"their files are kept), or give this one another name."
+            ) from None
+        return Found(job.resource, existing) if existing else None
+    return None
+
+
+async def _put(cluster: Cluster, item: Found, progress: Progress) -> None:
+    # A claim holds the user's data, and most of it cannot be changed anyway.
+    if item.resource == CLAIM and item.metadata.name and await cluster.kube.find(CLAIM, *item.metadata.key):
+        progress(f"Keeping {item}, which exists")
+        return
+    write = cluster.kube.apply if item.metadata.name else cluster.kube.create
+    progress(f"Applied {Found(item.resource, await write(item.resource, item.manifest, fieldValidation='Strict'))}")
+
+
+async def _create(cluster: Cluster, job: Found, archive: Json | None, progress: Progress) -> Found:
+    kube = cluster.kube
+    # The code comes first, so that no pod waits for it, and is then handed to the job, so that it goes with it.
+    code = Found(CONFIG_MAP, await kube.create(CONFIG_MAP, archive)).metadata if archive else None
+    try:
+        created = Found(job.resource, await kube.create(job.resource, job.manifest))
+    except ClusterError:
+        if code:
+            with suppress(ClusterError):
+                await kube.delete(CONFIG_MAP, *code.key)
+        raise
+    if code:
+        owner = OwnerReference(job.resource.api_version, job.resource.kind, created.metadata.name, created.metadata.uid)
+        await kube.patch(CONFIG_MAP, *code.key, {"metadata": {"ownerReferences": [owner.to_json()]}})
+    progress(f"Created {created} in the namespace {created.metadata.namespace}")
+    return created

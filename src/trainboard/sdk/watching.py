@@ -1,0 +1,47 @@
+"""Short-lived caches, so that a client's waits are prompt and ride out the same outages as the operator's."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from trainboard.api.meta import Key
+from trainboard.api.resources import Resource
+from trainboard.kube import Informer, Kube
+from trainboard.kube.store import T
+
+
+@asynccontextmanager
+async def watching(
+    kube: Kube, resource: Resource, type: type[T], key: Key, changed: asyncio.Event, *, labels: str = ""
+) -> AsyncIterator[Informer[T]]:
+    """A filled cache of one object, or with `labels` of those that match in its namespace. Changes set `changed`."""
+    fields = "" if labels else f"metadata.name={key.name}"
+    cache = Informer(kube, resource, type, key.namespace, labels=labels, fields=fields)
+    await cache.relist()
+    cache.on_change(lambda old, new: changed.set())
+    async with in_background(cache.run()):
+        yield cache
+
+
+@asynccontextmanager
+async def in_background(work: Coroutine[Any, Any, None]) -> AsyncIterator[asyncio.Task[None]]:
+    """Unlike a TaskGroup, this lets the body's exceptions through unwrapped, and is safe in a generator."""
+    task = asyncio.create_task(work)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        (result,) = await asyncio.gather(task, return_exceptions=True)
+        if isinstance(result, Exception):
+            raise result
+
+
+async def next_change(changed: asyncio.Event, seconds: float | None = None) -> None:
+    """Wait for the event, or at most that long, and clear it."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await changed.wait()
+    changed.clear()
