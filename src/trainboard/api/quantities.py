@@ -12,7 +12,7 @@ _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "
 _FACTORS = {suffix: Decimal(10) ** power for suffix, power in _DECIMAL.items()} | {
     f"{letter}i": Decimal(1024) ** power for power, letter in enumerate("KMGTPE", 1)
 }
-_QUANTITY = re.compile(r"(\+?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)([a-zA-Z]*)")
+_QUANTITY = re.compile(r"(\+?(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?)([a-zA-Z]*)")
 
 
 def parse_quantity(value: object) -> Decimal:
