@@ -1,0 +1,170 @@
+"""Leader election on a Lease.
+
+No two machines' clocks are compared. A standby takes over once the record has stayed the same for the Lease's duration
+by its own monotonic clock, and the leader stops writing a shorter time after it *sent* its last successful renewal.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from trainboard.api.errors import ClusterError, Conflict, NotFound
+from trainboard.api.meta import Json, Key
+from trainboard.api.resources import LEASE
+from trainboard.kube.client import Kube
+
+log = logging.getLogger(__name__)
+
+
+class LeaseLost(ClusterError):
+    """Another replica leads, or may at any moment."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """In seconds. The gap between `duration` and `deadline` is for writes that are already on their way."""
+
+    duration: float = 15
+    deadline: float = 10
+    renew: float = 2
+    poll: float = 1
+    request: float = 4  # so that one hung connection leaves time for another try
+
+
+class Election:
+    def __init__(self, kube: Kube, lease: Key, identity: str, timing: Timing | None = None) -> None:
+        self._kube = kube
+        self._lease = lease
+        self._identity = identity
+        self._timing = timing or Timing()
+        self._seen: Json = {}  # the Lease's spec when it was last read
+        self._free_at = -math.inf
+        self._safe_until = -math.inf
+
+    @property
+    def leading(self) -> bool:
+        return time.monotonic() < self._safe_until
+
+    async def lead(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Wait for the Lease, and do the work while holding it. Raises LeaseLost, once the work has been cancelled."""
+        await self._acquire()
+        log.info("Leading as %s, with the Lease %s", self._identity, self._lease)
+        # Cancelling takes a few turns of the event loop, and a process that was frozen could write in those.
+        unguarded, self._kube.before_write = self._kube.before_write, self._require_lease
+        working, holding = asyncio.ensure_future(work()), asyncio.create_task(self._hold())
+        try:
+            done, _ = await asyncio.wait([working, holding], return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            working.cancel()
+            holding.cancel()
+            await asyncio.gather(working, holding, return_exceptions=True)
+            self._kube.before_write = unguarded
+            await self._release()
+
+    async def _acquire(self) -> None:
+        said = ""
+        while True:
+            try:
+                if await self._claim():
+                    return
+                state = f"Standing by, while {self._holder} holds the Lease {self._lease}"
+            except Conflict:  # another standby was quicker, as the next reading will show
+                state = said
+            except NotFound as error:
+                raise ClusterError(
+                    f"Cannot create the Lease {self._lease}: {error}. Set LEADER_ELECTION_NAMESPACE to one that exists."
+                ) from error
+            except (ClusterError, TimeoutError) as error:
+                state = f"Cannot get the Lease {self._lease}, and will keep trying: {_cause(error)}"
+            if state != said:
+                log.info("%s", said := state)
+            await asyncio.sleep(self._timing.poll)
+
+    async def _hold(self) -> None:
+        while True:
+            pause = self._timing.renew
+            try:
+                async with asyncio.timeout(self._safe_until - time.monotonic()):
+                    while not await self._renew(pause):
+                        pause = self._timing.poll
+            except TimeoutError:
+                raise self._expired() from None
+
+    async def _renew(self, pause: float) -> bool:
+        await asyncio.sleep(pause)
+        try:
+            if await self._claim():
+                return True
+        except LeaseLost:
+            raise
+        except (ClusterError, TimeoutError) as error:
+            log.warning("Cannot renew the Lease %s, and will try again: %s", self._lease, _cause(error))
+            return False
+        self._safe_until = -math.inf
+        raise LeaseLost(f"{self._holder} has taken the Lease {self._lease}, so this replica stops.")
+
+    async def _claim(self) -> bool:
+        """Take or renew the Lease. False if it is someone else's."""
+        async with asyncio.timeout(self._timing.request):
+            found = await self._kube.find(LEASE, *self._lease)
+            # Deleting the Lease does not stop its holder, so one that has vanished still has to run out.
+            if found is not None and (spec := found.get("spec", {})) != self._seen:
+                self._seen = spec
+                self._free_at = time.monotonic() + spec.get("leaseDurationSeconds", self._timing.duration)
+            if self._holder not in ("", self._identity) and time.monotonic() < self._free_at:
+                return False
+            sent = time.monotonic()
+            if found is None:
+                metadata = {"namespace": self._lease.namespace, "name": self._lease.name}
+                written = await self._kube.create(LEASE, {"metadata": metadata, "spec": self._our_record()})
+            else:
+                written = await self._kube.replace(LEASE, found | {"spec": self._our_record()})
+        self._seen, self._safe_until = written["spec"], sent + self._timing.deadline
+        return True
+
+    async def _release(self) -> None:
+        """Spare the next leader the wait."""
+        if not self.leading:
+            return
+        self._safe_until = -math.inf
+        try:
+            async with asyncio.timeout(self._timing.request):
+                found = await self._kube.get(LEASE, *self._lease)
+                if found["spec"].pop("holderIdentity", "") == self._identity:
+                    await self._kube.replace(LEASE, found)
+                    log.info("Released the Lease %s", self._lease)
+        except (ClusterError, TimeoutError) as error:
+            log.warning("Cannot release the Lease %s, so it has to run out: %s", self._lease, _cause(error))
+
+    @property
+    def _holder(self) -> str:
+        return self._seen.get("holderIdentity") or ""
+
+    def _our_record(self) -> Json:
+        now = datetime.now(UTC).isoformat(timespec="microseconds")
+        record = self._seen | {"leaseDurationSeconds": math.ceil(self._timing.duration), "renewTime": now}
+        if self._holder != self._identity:
+            transitions = self._seen.get("leaseTransitions", -1) + 1
+            record |= {"holderIdentity": self._identity, "acquireTime": now, "leaseTransitions": transitions}
+        return record
+
+    def _require_lease(self) -> None:
+        if not self.leading:
+            raise self._expired()
+
+    def _expired(self) -> LeaseLost:
+        return LeaseLost(
+            f"The Lease {self._lease} was not renewed for {self._timing.deadline:g} s, so this replica stops. "
+            "Check that it reaches the API server and is not starved of CPU."
+        )
+
+
+def _cause(error: Exception) -> str:
+    return str(error) or "no answer in time"

@@ -1,0 +1,130 @@
+"""Pauses controllers for as long as an installed CRD lacks fields of ours.
+
+Upgrading Kubeflow applies its own CRDs again. The objects are still whole in etcd then, but read as if they were not,
+so the one safe thing is to write nothing. Should the news come late, the executor's strict status write is refused.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from functools import partial
+
+from trainboard.api.crd_gaps import INSTALL_CRDS, describe_gaps, gaps
+from trainboard.api.crds import crds
+from trainboard.api.errors import ClusterError, Forbidden
+from trainboard.api.meta import Key, Object
+from trainboard.api.plan import Notice
+from trainboard.api.resources import CRD, TFJOB, TRAINING, VIEWER, VIEWER_TYPE, Resource
+from trainboard.kube import Informer
+from trainboard.operator.wiring import Wiring
+
+log = logging.getLogger(__name__)
+
+# Beside its own. A job does not depend on its Viewer: TensorBoard never holds up training.
+_DEPENDS_ON = {TRAINING: TFJOB, VIEWER: VIEWER_TYPE}
+# An API server takes up a new schema a moment after it is stored, and nothing tells when all of them have.
+_SETTLE_SECONDS = 5
+
+
+class CrdGuard:
+    def __init__(self, wiring: Wiring) -> None:
+        self._wiring = wiring
+        self._ours = {crd["metadata"]["name"]: crd["spec"] for crd in crds()}
+        # One watch for each, since the right to read CRDs is given by name.
+        self._installed = {
+            resource: Informer(wiring.kube, CRD, Object, fields=f"metadata.name={resource.name}")
+            for resource in wiring.caches
+            if resource.name in self._ours
+        }
+        self._untrusted: dict[Resource, str] = {}  # the kinds whose caches may be pruned, each with the reason
+        self._told: set[str] = set()  # the UIDs of the objects that have an Event about this pause
+        self._untold = asyncio.Event()
+
+    async def start(self) -> None:
+        """Call this before the caches are filled, so that no change of a CRD falls between the two."""
+        try:
+            for installed in self._installed.values():
+                await installed.relist()
+        except Forbidden:
+            log.warning("With no right to read CRDs, the operator cannot pause when a narrower one is applied.")
+            self._installed = {}
+        for resource, installed in self._installed.items():
+            installed.on_change(partial(self._check, resource))
+            self._check(resource)
+        for controller in self._wiring.controllers:
+            controller.objects.on_change(self._on_object)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for resource, installed in self._installed.items():
+                tasks.create_task(installed.run())
+                tasks.create_task(self._recover(resource))
+            tasks.create_task(self._tell_users())
+
+    def _problem(self, resource: Resource) -> str:
+        installed = self._installed[resource].get(Key("", resource.name))
+        if installed is None:
+            return f"The CRD {resource.name} has been deleted."
+        found = gaps(installed.spec, self._ours[resource.name])
+        return describe_gaps(resource.name, found) if found else ""
+
+    def _check(self, resource: Resource, *_change: Object | None) -> None:
+        """Runs inside the watch loop, so that the pause comes before any other decision."""
+        if (problem := self._problem(resource)) and problem != self._untrusted.get(resource):
+            self._untrusted[resource] = problem
+            log.error("%s", _explanation(problem), extra={"crd": resource.name})
+            self._pause_or_resume()
+            self._untold.set()
+
+    async def _recover(self, resource: Resource) -> None:
+        installed, changed = self._installed[resource], asyncio.Event()
+        installed.on_change(lambda old, new: changed.set())
+        while True:
+            await changed.wait()
+            changed.clear()
+            if resource not in self._untrusted or self._problem(resource):
+                continue
+            await asyncio.sleep(_SETTLE_SECONDS)
+            try:
+                await self._wiring.caches[resource].relist()
+            except ClusterError as error:
+                log.warning("Cannot read %s afresh, and will try again: %s", resource.name, error)
+                changed.set()
+            if not changed.is_set():
+                del self._untrusted[resource]
+                self._told.clear()
+                log.info("The CRD %s is whole again.", resource.name, extra={"crd": resource.name})
+                self._pause_or_resume()
+
+    def _reason_to_pause(self, resource: Resource) -> str | None:
+        return self._untrusted.get(resource) or self._untrusted.get(_DEPENDS_ON.get(resource, resource))
+
+    def _pause_or_resume(self) -> None:
+        for controller in self._wiring.controllers:
+            if self._reason_to_pause(controller.objects.resource):
+                controller.pause()
+            else:
+                controller.resume()
+
+    def _on_object(self, old: Object | None, new: Object | None) -> None:
+        if old is None and self._untrusted:
+            self._untold.set()
+
+    async def _tell_users(self) -> None:
+        """One Event on each object that is kept waiting, since its status cannot say so."""
+        while True:
+            await self._untold.wait()
+            self._untold.clear()
+            for controller in self._wiring.controllers:
+                resource = controller.objects.resource
+                for item in controller.objects.all() if controller.paused else ():
+                    problem, uid = self._reason_to_pause(resource), item.metadata.uid
+                    if problem and uid not in self._told and "completionTime" not in item.status:
+                        self._told.add(uid)
+                        notice = Notice("Warning", "OperatorPaused", _explanation(problem))
+                        await self._wiring.executor.announce(resource, item.metadata, notice)
+
+
+def _explanation(problem: str) -> str:
+    return f"{problem} Pods go on running, but Trainboard leaves these objects alone until you run: {INSTALL_CRDS}"
