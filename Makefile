@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 
-.PHONY: install demo test check image format lock
+.PHONY: install demo test check crds image format lock
 
 install: .venv/installed ## Put the command, all extras and the test tools in .venv
 
@@ -17,6 +17,9 @@ check: install ## Lint, types and import order
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+crds: install ## Write the chart's CRDs again, after a change to the resource types
+	$(BIN)/trainboard crds > charts/trainboard/crds/crds.yaml
 
 IMAGE ?= trainboard:dev
 # Docker's client is often installed with no engine behind it.

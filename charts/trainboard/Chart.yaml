@@ -1,0 +1,9 @@
+apiVersion: v2
+name: trainboard
+description: Distributed TensorFlow jobs on Kubernetes, each with its TensorBoard
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+keywords: [tensorflow, tensorboard, tfjob, kubeflow]
+# The CRDs carry CEL rules, and the operator relies on strict field validation.
+kubeVersion: ">=1.29.0-0"

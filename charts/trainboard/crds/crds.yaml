@@ -1,0 +1,750 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: tfjobs.kubeflow.org
+spec:
+  group: kubeflow.org
+  scope: Namespaced
+  names:
+    kind: TFJob
+    plural: tfjobs
+    singular: tfjob
+    categories:
+      - trainboard
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: State
+          jsonPath: ".status.phase"
+          type: string
+        - name: Restarts
+          jsonPath: ".status.restarts"
+          type: integer
+        - name: Age
+          jsonPath: ".metadata.creationTimestamp"
+          type: date
+        - name: TensorBoard
+          jsonPath: ".status.tensorboard.url"
+          type: string
+          priority: 1
+        - name: Message
+          jsonPath: ".status.message"
+          type: string
+      subresources:
+        status: {}
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A distributed TensorFlow job.
+          properties:
+            spec:
+              type: object
+              properties:
+                tfReplicaSpecs:
+                  type: object
+                  additionalProperties:
+                    type: object
+                    properties:
+                      template:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        description: The pod template. It trains in its container `tensorflow`, or its only one.
+                      replicas:
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
+                        description: "How many pods the role has: 1 if unset. 0 is the same as no such role."
+                      restartPolicy:
+                        type: string
+                        enum:
+                          - Always
+                          - ExitCode
+                          - Never
+                          - OnFailure
+                        description: Never if unset. ExitCode retries codes from 128, and fails the job on others.
+                    required:
+                      - template
+                  description: "The pods of each role: Chief, Master, PS, Worker, Evaluator."
+                runPolicy:
+                  type: object
+                  properties:
+                    cleanPodPolicy:
+                      type: string
+                      enum:
+                        - All
+                        - None
+                        - Running
+                      description: Which pods are deleted when the job ends. Unset acts as Running.
+                    ttlSecondsAfterFinished:
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                      description: Delete the job this long after it ends. Unset keeps it.
+                    activeDeadlineSeconds:
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                      description: Fail the job this long after it starts or resumes.
+                    backoffLimit:
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                      description: How many retries are allowed. Unset allows any number.
+                    suspend:
+                      type: boolean
+                      description: Stop all pods, and start them again when this is false.
+                    managedBy:
+                      type: string
+                      enum:
+                        - kubeflow.org/training-operator
+                        - kueue.x-k8s.io/multikueue
+                      description: The controller that runs the job. It cannot be changed.
+                    schedulingPolicy:
+                      type: object
+                      properties:
+                        minAvailable:
+                          type: integer
+                          minimum: 0
+                          maximum: 2147483647
+                          description: How many pods must fit before any starts. Unset means all.
+                        queue:
+                          type: string
+                          description: The Volcano queue.
+                        minResources:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: What the gang needs. Unset sums the pods' requests.
+                        priorityClass:
+                          type: string
+                        scheduleTimeoutSeconds:
+                          type: integer
+                          minimum: 0
+                          maximum: 2147483647
+                    restartScope:
+                      type: string
+                      enum:
+                        - Job
+                        - Replica
+                      description: "What a failure restarts: the Replica (default), or the whole Job."
+                    startupTimeoutSeconds:
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                      description: Fail if some replica has not started by then.
+                    finishGraceSeconds:
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                      description: "After success, how long other replicas get to end by themselves: 30, an Evaluator 600."
+                  default: {}
+                  x-kubernetes-validations:
+                    - rule: has(self.managedBy) == has(oldSelf.managedBy) && (!has(self.managedBy) || self.managedBy == oldSelf.managedBy)
+                      message: managedBy cannot change
+                successPolicy:
+                  type: string
+                  enum:
+                    - ""
+                    - AllWorkers
+                  description: "With no Chief or Master: worker 0 decides, or AllWorkers must succeed."
+                enableDynamicWorker:
+                  type: boolean
+                  description: Let workers come and go. TF_CONFIG then lists no peers.
+                addressing:
+                  type: string
+                  enum:
+                    - PerJob
+                    - PerReplica
+                  description: One Service for each replica (default), or one for the whole job.
+                tensorboard:
+                  type: object
+                  properties:
+                    logDir:
+                      type: string
+                      description: A path under a mount, pvc://claim/dir, or a bucket's URL.
+                    volumes:
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Unset inherits the volume that holds logDir from the training pod.
+                    volumeMounts:
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    env:
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    envFrom:
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    image:
+                      type: string
+                    resources:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    serviceAccountName:
+                      type: string
+                    serviceType:
+                      type: string
+                      enum:
+                        - ClusterIP
+                        - LoadBalancer
+                        - NodePort
+                    idleTimeout:
+                      type: string
+                      pattern: "^([0-9]{1,5}[dhms]){1,4}$"
+                      description: Stop TensorBoard after this long without use, such as 2h.
+                  required:
+                    - logDir
+                  description: Keep a TensorBoard beside the job.
+                cleanPodPolicy:
+                  type: string
+                  enum:
+                    - All
+                    - None
+                    - Running
+                  description: Which pods are deleted when the job ends. Unset acts as Running.
+                ttlSecondsAfterFinished:
+                  type: integer
+                  minimum: 0
+                  maximum: 2147483647
+                  description: Delete the job this long after it ends. Unset keeps it.
+                activeDeadlineSeconds:
+                  type: integer
+                  minimum: 0
+                  maximum: 2147483647
+                  description: Fail the job this long after it starts or resumes.
+                backoffLimit:
+                  type: integer
+                  minimum: 0
+                  maximum: 2147483647
+                  description: How many retries are allowed. Unset allows any number.
+              required:
+                - tfReplicaSpecs
+            status:
+              type: object
+              properties:
+                phase:
+                  type: string
+                  enum:
+                    - Failed
+                    - Pending
+                    - Restarting
+                    - Running
+                    - Succeeded
+                    - Suspended
+                message:
+                  type: string
+                  description: What the job waits for, or why it failed.
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "False"
+                          - "True"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastUpdateTime:
+                        type: string
+                        format: date-time
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                replicaStatuses:
+                  type: object
+                  additionalProperties:
+                    type: object
+                    properties:
+                      active:
+                        type: integer
+                      succeeded:
+                        type: integer
+                      failed:
+                        type: integer
+                      selector:
+                        type: string
+                      labelSelector:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                startTime:
+                  type: string
+                  format: date-time
+                completionTime:
+                  type: string
+                  format: date-time
+                lastReconcileTime:
+                  type: string
+                  format: date-time
+                restarts:
+                  type: integer
+                  description: Retries so far that count against backoffLimit.
+                failures:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      time:
+                        type: string
+                        format: date-time
+                      replica:
+                        type: string
+                      reason:
+                        type: string
+                      node:
+                        type: string
+                      exitCode:
+                        type: integer
+                      container:
+                        type: string
+                        description: The container that failed, if it was not the one that trains.
+                      message:
+                        type: string
+                        description: What Kubernetes said, if it was Kubernetes that stopped the pod.
+                      output:
+                        type: string
+                        description: The end of the container's log, or its termination message.
+                    required:
+                      - time
+                      - replica
+                      - reason
+                  description: The last five failures, oldest first.
+                tensorboard:
+                  type: object
+                  properties:
+                    phase:
+                      type: string
+                    message:
+                      type: string
+                    url:
+                      type: string
+                ledger:
+                  type: object
+                  properties:
+                    attempt:
+                      type: integer
+                      description: Pods that are labelled with another attempt are deleted.
+                    attemptTime:
+                      type: string
+                      format: date-time
+                      description: No pod of this attempt starts earlier.
+                    roles:
+                      type: object
+                      additionalProperties:
+                        type: object
+                        properties:
+                          created:
+                            type: string
+                            description: Have had a pod, so a missing one was lost.
+                          started:
+                            type: string
+                          succeeded:
+                            type: string
+                          failed:
+                            type: string
+                            description: Dynamic workers that will not be tried again.
+                    retries:
+                      type: object
+                      additionalProperties:
+                        type: object
+                        properties:
+                          podUID:
+                            type: string
+                            description: The pod whose end has been counted.
+                          notBefore:
+                            type: string
+                            format: date-time
+                      description: Replicas that wait for a new pod.
+                    crashes:
+                      type: object
+                      additionalProperties:
+                        type: integer
+                      description: Container failures that have been counted, by pod UID.
+                    heldSince:
+                      type: string
+                      format: date-time
+                      description: When the job would have failed, but for peers that still ran.
+                    suspects:
+                      type: array
+                      items:
+                        type: string
+                        format: date-time
+                      description: Counted retries that a lost node may yet explain.
+                    stopPods:
+                      type: boolean
+                      description: The job hit a limit, so its pods stop whatever cleanPodPolicy says.
+                  description: The operator's memory. Its form may change.
+          required:
+            - spec
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: viewers.kubeflow.org
+spec:
+  group: kubeflow.org
+  scope: Namespaced
+  names:
+    kind: Viewer
+    plural: viewers
+    singular: viewer
+    categories:
+      - trainboard
+    shortNames:
+      - vi
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: Type
+          jsonPath: ".spec.type"
+          type: string
+        - name: State
+          jsonPath: ".status.phase"
+          type: string
+        - name: Age
+          jsonPath: ".metadata.creationTimestamp"
+          type: date
+        - name: URL
+          jsonPath: ".status.url"
+          type: string
+          priority: 1
+        - name: Message
+          jsonPath: ".status.message"
+          type: string
+      subresources:
+        status: {}
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A TensorBoard, file browser, notebook or model server on some data.
+          properties:
+            spec:
+              type: object
+              properties:
+                type:
+                  type: string
+                  description: tensorboard (default), files, jupyter, serving, or a ViewerType's name.
+                path:
+                  type: string
+                  description: pvc://claim/dir, gs://, s3://, hdfs://, or a path under a mount.
+                paths:
+                  type: object
+                  additionalProperties:
+                    type: string
+                  description: Several locations by name, for comparing runs.
+                tensorboardSpec:
+                  type: object
+                  properties:
+                    logDir:
+                      type: string
+                      description: One location, or `name:location,...`.
+                    tensorflowImage:
+                      type: string
+                  description: Kubeflow Pipelines' spelling of path and image.
+                image:
+                  type: string
+                podTemplateSpec:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  description: Laid over the type's pod template.
+                port:
+                  type: integer
+                  minimum: 1
+                  maximum: 65535
+                writable:
+                  type: boolean
+                volumeRole:
+                  type: string
+                  enum:
+                    - Guest
+                    - Owner
+                  description: A Guest gives way to other pods on a ReadWriteOnce volume.
+                firstConsumer:
+                  type: boolean
+                  description: Let a Guest start on a claim that is not bound yet, and so decide where its volume is made.
+                auth:
+                  type: string
+                  enum:
+                    - None
+                    - Token
+                  description: Token by default, for a viewer that can write.
+                route:
+                  type: object
+                  properties:
+                    basePrefix:
+                      type: string
+                      pattern: "^(/[-._~a-zA-Z0-9]*)*$"
+                      maxLength: 512
+                      description: The path is <basePrefix>/<namespace>/<name>/.
+                    rewrite:
+                      type: string
+                      pattern: "^(/[-._~a-zA-Z0-9]*)*$"
+                      maxLength: 512
+                      description: What the program sees in place of that path.
+                    timeout:
+                      type: string
+                      pattern: "^([0-9]{1,5}[dhms]){1,4}$"
+                    headers:
+                      type: object
+                      additionalProperties:
+                        type: string
+                      description: Set on every request.
+                serviceType:
+                  type: string
+                  enum:
+                    - ClusterIP
+                    - LoadBalancer
+                    - NodePort
+                suspend:
+                  type: boolean
+                idleTimeout:
+                  type: string
+                  pattern: "^([0-9]{1,5}[dhms]){1,4}$"
+                  description: Stop after this long without use, such as 2h.
+            status:
+              type: object
+              properties:
+                phase:
+                  type: string
+                  enum:
+                    - Failed
+                    - Pending
+                    - Ready
+                    - Stopped
+                    - Waiting
+                reason:
+                  type: string
+                message:
+                  type: string
+                  description: Why the viewer is not ready.
+                url:
+                  type: string
+                  description: Its route, or else its address inside the cluster.
+                port:
+                  type: integer
+                  description: The port that the program listens on, in its pod.
+                path:
+                  type: string
+                  description: The path that the program serves under. It starts and ends with a slash.
+                token:
+                  type: object
+                  properties:
+                    header:
+                      type: string
+                      description: "The request header that carries it: Authorization if unset."
+                    scheme:
+                      type: string
+                      description: The word before it in that header, such as Bearer.
+                    parameter:
+                      type: string
+                      description: The query parameter that logs a browser in.
+                    secret:
+                      type: string
+                      description: The Secret that holds it, under the key `token`.
+                  description: Set if the program asks for a token.
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "False"
+                          - "True"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastUpdateTime:
+                        type: string
+                        format: date-time
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                volumeRole:
+                  type: string
+                  enum:
+                    - Guest
+                    - Owner
+                claims:
+                  type: array
+                  items:
+                    type: string
+                  description: The claims that its pod uses.
+                placement:
+                  type: object
+                  properties:
+                    node:
+                      type: string
+                      description: The node that the viewer is pinned to.
+                    following:
+                      type: string
+                      description: The pod that it is there for.
+                    tolerations:
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: That pod's, which the viewer needs to get onto the node.
+                    notBefore:
+                      type: string
+                      format: date-time
+                      description: It has given way, and does not come back earlier.
+                    expires:
+                      type: string
+                      format: date-time
+                      description: When the pin is dropped, now that the pod is done.
+                  description: Where a ReadWriteOnce volume makes it run.
+                lastUsed:
+                  type: string
+                  format: date-time
+                  description: The latest use that is known. Programs are asked only before a stop.
+                lastUsedMark:
+                  type: string
+                  description: The value of the last-used annotation that has been counted.
+          required:
+            - spec
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: viewertypes.trainboard.dev
+spec:
+  group: trainboard.dev
+  scope: Cluster
+  names:
+    kind: ViewerType
+    plural: viewertypes
+    singular: viewertype
+    categories:
+      - trainboard
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: Extends
+          jsonPath: ".spec.extends"
+          type: string
+        - name: Age
+          jsonPath: ".metadata.creationTimestamp"
+          type: date
+        - name: Description
+          jsonPath: ".spec.description"
+          type: string
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: "A type of Viewer: a new one, or one that replaces the built-in type of its name."
+          properties:
+            spec:
+              type: object
+              properties:
+                description:
+                  type: string
+                extends:
+                  type: string
+                  description: A built-in type to start from. What is given here is laid over it.
+                podTemplate:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  description: Its first container is the program, on Trainboard's image if it names none. It can use the variables HOST, PORT, VIEWER_NAME, VIEWER_PREFIX, VIEWER_ROUTE, VIEWER_LOCATION, VIEWER_LOCATIONS, VIEWER_WRITABLE and VIEWER_TOKEN.
+                port:
+                  type: integer
+                  minimum: 1
+                  maximum: 65535
+                  description: "Where the program serves HTTP: 8080 if unset."
+                readinessPath:
+                  type: string
+                  description: Answers 200 once the program is ready. It is under the prefix. Unset probes the port.
+                activityPaths:
+                  type: array
+                  items:
+                    type: string
+                  description: Under the prefix. Each answers with `last_activity` and `execution_state`, as Jupyter's API does.
+                basePrefix:
+                  type: string
+                  pattern: "^(/[-._~a-zA-Z0-9]*)*$"
+                  maxLength: 512
+                  description: The route is <basePrefix>/<namespace>/<name>/. Unset means /<type>.
+                prefix:
+                  type: string
+                  enum:
+                    - Keep
+                    - Strip
+                  description: "Strip (default): the program serves at /. Keep: it serves under its route."
+                locations:
+                  type: string
+                  enum:
+                    - Many
+                    - One
+                    - Optional
+                  description: "How many locations a viewer names: One (default), Optional or Many."
+                objectStores:
+                  type: array
+                  items:
+                    type: string
+                    enum:
+                      - gs
+                      - hdfs
+                      - s3
+                  description: The URL schemes that the program reads.
+                writable:
+                  type: boolean
+                  description: Whether data is mounted for writing, unless the viewer says otherwise.
+                volumeRole:
+                  type: string
+                  enum:
+                    - Guest
+                    - Owner
+                  description: Guest (default), or Owner for what must not be interrupted.
+                auth:
+                  type: string
+                  enum:
+                    - None
+                    - Token
+                  description: Unset means Token for a writable viewer. Say Token if it runs code.
+                token:
+                  type: object
+                  properties:
+                    header:
+                      type: string
+                      description: "The request header that carries it: Authorization if unset."
+                    scheme:
+                      type: string
+                      description: The word before it in that header, such as Bearer.
+                    parameter:
+                      type: string
+                      description: The query parameter that logs a browser in.
+                  description: How the program takes VIEWER_TOKEN. Unset means it checks none.
+          required:
+            - spec

@@ -1,0 +1,105 @@
+{{/*
+The operator's rights. A test keeps them equal to trainboard/operator/rights.py, which gives the reasons.
+*/}}
+
+{{/* Takes (list GROUP PLURAL) of a kind that a controller reconciles. */}}
+{{- define "trainboard.operator.reconciles" }}
+- apiGroups: [{{ first . }}]
+  resources: [{{ last . }}]
+  verbs: [list, watch]
+- apiGroups: [{{ first . }}]
+  resources: [{{ last . }}/status, {{ last . }}/finalizers]
+  verbs: [update]
+{{- end }}
+
+{{/* Takes (list GROUP PLURAL...) of kinds that a controller makes. */}}
+{{- define "trainboard.operator.manages" }}
+- apiGroups: [{{ first . | quote }}]
+  resources: [{{ rest . | join ", " }}]
+  verbs: [get, list, watch, create, patch, delete]
+{{- end }}
+
+{{- define "trainboard.operator.namespacedRules" }}
+{{- $on := .Values.controllers -}}
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list, watch, create]
+
+{{- if $on.tfjob }}
+{{- include "trainboard.operator.reconciles" (list "kubeflow.org" "tfjobs") }}
+- apiGroups: [kubeflow.org]
+  resources: [tfjobs]
+  verbs: [delete]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get, create, delete]
+{{- include "trainboard.operator.manages" (list "" "services" "configmaps") }}
+{{- with .Values.jobs.gangScheduler }}
+{{- include "trainboard.operator.manages" (list (eq . "volcano" | ternary "scheduling.volcano.sh" "scheduling.x-k8s.io") "podgroups") }}
+{{- end }}
+{{- end }}
+
+{{- if $on.viewer }}
+{{- include "trainboard.operator.reconciles" (list "kubeflow.org" "viewers") }}
+{{- include "trainboard.operator.manages" (list "apps" "deployments") }}
+{{- include "trainboard.operator.manages" (list "" "services") }}
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [pods/portforward]
+  verbs: [get, create]
+{{- if .Values.viewers.istio.enabled }}
+{{- include "trainboard.operator.manages" (list "networking.istio.io" "virtualservices") }}
+{{- end }}
+{{- if .Values.viewers.gatewayAPI.gateway }}
+{{- include "trainboard.operator.manages" (list "gateway.networking.k8s.io" "httproutes") }}
+{{- end }}
+{{- end }}
+
+{{- if $on.training }}
+{{- include "trainboard.operator.reconciles" (list "trainboard.dev" "trainings") }}
+{{- include "trainboard.operator.manages" (list "kubeflow.org" "tfjobs") }}
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [get, list, watch, create]
+{{- end }}
+
+{{- if $on.tensorboard }}
+{{- include "trainboard.operator.reconciles" (list "tensorboard.kubeflow.org" "tensorboards") }}
+{{- end }}
+{{- if $on.pvcviewer }}
+{{- include "trainboard.operator.reconciles" (list "kubeflow.org" "pvcviewers") }}
+{{- end }}
+{{- if $on.notebook }}
+{{- include "trainboard.operator.reconciles" (list "kubeflow.org" "notebooks") }}
+- apiGroups: [kubeflow.org]
+  resources: [notebooks]
+  verbs: [patch]
+{{- end }}
+
+{{- if or $on.tfjob $on.training $on.tensorboard $on.pvcviewer $on.notebook }}
+{{- include "trainboard.operator.manages" (list "kubeflow.org" "viewers") }}
+{{- end }}
+{{- end }}
+
+{{- define "trainboard.operator.clusterRules" -}}
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [tfjobs.kubeflow.org, viewers.kubeflow.org, viewertypes.trainboard.dev, trainings.trainboard.dev]
+  verbs: [list, watch]
+{{- if .Values.controllers.viewer }}
+- apiGroups: [trainboard.dev]
+  resources: [viewertypes]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list, watch]
+{{- end }}
+{{- end }}
