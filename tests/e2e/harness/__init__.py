@@ -1,0 +1,8 @@
+"""What the fixtures in ../conftest.py are made of."""
+
+from .cli import Cli
+from .crash import kill_container
+from .release import CHART, Release, helm
+from .sharing import Shared
+
+__all__ = ["CHART", "Cli", "Release", "Shared", "helm", "kill_container"]

@@ -1,0 +1,41 @@
+"""Runs the `trainboard` command as a user would."""
+
+import asyncio
+import os
+import subprocess
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from tests.e2e.cluster.layout import CHECKOUT
+
+COMMAND = Path(sys.executable).with_name("trainboard")
+
+
+class Cli:
+    """The kubeconfig's context gives the namespace, so no command needs -n."""
+
+    def __init__(self, kubeconfig: Path, home: Path) -> None:
+        self.environment = {**os.environ, "KUBECONFIG": str(kubeconfig), "TRAINBOARD_HOME": str(home), "COLUMNS": "200"}
+        self.environment.pop("TRAINBOARD_LOCAL", None)
+
+    async def __call__(self, *arguments: object, code: int | None = 0) -> subprocess.CompletedProcess[str]:
+        """Run a command to its end. Its exit code must be `code`, unless that is None."""
+        async with self.started(*arguments) as process:
+            output, errors = (stream.decode() for stream in await process.communicate())
+        assert code in (None, process.returncode), f"{arguments} exited with {process.returncode}:\n{output}{errors}"
+        return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
+
+    @asynccontextmanager
+    async def started(self, *arguments: object) -> AsyncIterator[asyncio.subprocess.Process]:
+        """For a command that keeps running, such as `open`. It is ended with the block."""
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        words = map(str, arguments)
+        process = await asyncio.create_subprocess_exec(COMMAND, *words, cwd=CHECKOUT, env=self.environment, **pipes)
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.communicate()

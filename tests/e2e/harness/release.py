@@ -1,0 +1,86 @@
+"""Trainboard as the chart installs it."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tests.e2e.cluster import Cluster
+from tests.e2e.cluster.layout import CHECKOUT
+from tests.e2e.cluster.processes import ClusterError, run, wait_for
+from trainboard.api.crds import crds
+
+CHART = CHECKOUT / "charts" / "trainboard"
+OPERATOR_LABELS = "app.kubernetes.io/name=trainboard,app.kubernetes.io/component=operator"
+
+
+def helm(cluster: Cluster, *arguments: object, input: str | None = None) -> str:
+    return run(cluster.bin / "helm", f"--kubeconfig={cluster.kubeconfig}", *arguments, input=input)
+
+
+@dataclass
+class Release:
+    cluster: Cluster
+    image: str
+    """The operator's, which built-in viewers run too."""
+    values: dict[str, Any] = field(default_factory=dict)
+    name: str = "trainboard"
+    namespace: str = "trainboard"
+
+    def install(self, *settings: str) -> None:
+        """Install or upgrade, with `settings` as for --set. Returns when a replica of this revision leads."""
+        values = json.dumps({"image": self.image, **self.values})
+        flags = ["--install", "--create-namespace", "--values=-", *(f"--set={setting}" for setting in settings)]
+        self.helm("upgrade", self.name, CHART, *flags, input=values)
+        try:
+            self.kubectl("rollout", "status", "deployment", f"--selector={OPERATOR_LABELS}", "--timeout=120s")
+            wait_for("a new replica to lead", self.leader, timeout=60)
+        except ClusterError as error:
+            pods = self.kubectl("get", "pods", "--output=wide")
+            raise ClusterError(f"The operator did not start: {error}\n{pods}\n{self.logs()}") from None
+
+    @contextmanager
+    def changed(self, *settings: str) -> Iterator[None]:
+        """Other values for the length of the block. The test must be marked `exclusive`."""
+        try:
+            self.install(*settings)
+            yield
+        finally:
+            self.install()
+
+    def apply_crds(self) -> None:
+        """The step that goes with an upgrade."""
+        listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": crds()})
+        self.kubectl("apply", "--server-side", "--force-conflicts", "--filename=-", input=listed)
+
+    def pods(self) -> list[dict[str, Any]]:
+        """The operator's, but for those that are being deleted."""
+        listed = json.loads(self.kubectl("get", "pods", f"--selector={OPERATOR_LABELS}", "--output=json"))
+        return [pod for pod in listed["items"] if "deletionTimestamp" not in pod["metadata"]]
+
+    def leader(self) -> str | None:
+        """The name of the pod that holds the Lease."""
+        holders = self.kubectl("get", "leases", "--output=jsonpath={.items[*].spec.holderIdentity}").split()
+        live = {pod["metadata"]["name"] for pod in self.pods()}
+        return next((name for holder in holders if (name := holder.partition("_")[0]) in live), None)
+
+    def logs(self, *flags: str) -> str:
+        try:
+            return self.kubectl("logs", f"--selector={OPERATOR_LABELS}", "--tail=200", *flags)
+        except ClusterError as error:
+            return str(error)
+
+    def kubectl(self, *arguments: str, input: str | None = None) -> str:
+        return self.cluster.kubectl(f"--namespace={self.namespace}", *arguments, input=input)
+
+    def helm(self, *arguments: object, input: str | None = None) -> str:
+        return helm(self.cluster, f"--namespace={self.namespace}", *arguments, input=input)
+
+
+def source_digest() -> str:
+    """Changes with the source, which an operator on the host image reads only when it starts."""
+    files = sorted(path for path in Path(CHECKOUT, "src").rglob("*") if path.is_file() and path.suffix != ".pyc")
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
