@@ -20,11 +20,19 @@ PROTOCOL = "v4.channel.k8s.io"
 _DATA, _ERROR = 0, 1
 
 
-async def pipe(kube: Kube, pod: Key, port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def pipe(
+    kube: Kube,
+    pod: Key,
+    port: int,
+    reader: asyncio.StreamReader,
+    writer: asyncio.StreamWriter,
+    on_traffic: Callable[[], None] = lambda: None,
+) -> None:
     """Join one connection to a pod's port, until either side closes it."""
 
     async def send() -> None:
         while data := await reader.read(64 * 1024):
+            on_traffic()
             await socket.send_bytes(bytes([_DATA]) + data)
 
     async def receive() -> None:
@@ -38,6 +46,7 @@ async def pipe(kube: Kube, pod: Key, port: int, reader: asyncio.StreamReader, wr
                 data = data[2:]
             if channel == _ERROR and data:
                 raise ClusterError(f"Cannot reach port {port} of pod {pod}: {data.decode(errors='replace')}")
+            on_traffic()
             writer.write(data)
             await writer.drain()
 
@@ -54,14 +63,17 @@ async def pipe(kube: Kube, pod: Key, port: int, reader: asyncio.StreamReader, wr
 
 @asynccontextmanager
 async def forward(
-    kube: Kube, target: Callable[[], Awaitable[tuple[Key, int]]], local_port: int = 0
+    kube: Kube,
+    target: Callable[[], Awaitable[tuple[Key, int]]],
+    local_port: int = 0,
+    on_traffic: Callable[[], None] = lambda: None,
 ) -> AsyncIterator[int]:
     """Listen on loopback, and yield the port. `target` is asked anew for each connection, as pods get replaced."""
     connections: set[asyncio.Task[None]] = set()
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
-            await pipe(kube, *await target(), reader, writer)
+            await pipe(kube, *await target(), reader, writer, on_traffic)
         except (TrainboardError, OSError, aiohttp.ClientError) as error:
             log.info("A forwarded connection ended: %s", error)
         finally:

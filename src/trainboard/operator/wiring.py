@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Coroutine
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -27,7 +28,7 @@ class Wiring:
         self.controllers: list[Controller] = []
         self.tasks: list[Callable[[], Coroutine[None, None, None]]] = []  # run beside the controllers
         self.executor = Executor(kube, self.caches.get)
-        self._by_owner: dict[Resource, Index[Any]] = {}
+        self._by_owner: dict[Informer[Any], Index[Any]] = {}
 
     def cache(self, resource: Resource, type: type[T], *, labels: str = "", fields: str = "") -> Informer[T]:
         """The kind's one cache. Those who share a kind must agree on its type and selectors."""
@@ -40,6 +41,14 @@ class Wiring:
         """The cache of a kind of which only the operator's own objects matter."""
         return self.cache(resource, type, labels=MANAGED_BY_LABEL)
 
+    def foreign(self, resource: Resource, type: type[T]) -> Informer[T]:
+        """The objects that `own` leaves out. Filed under a kind of its own, which keeps the executor's writes out."""
+        filed = replace(resource, kind=f"Foreign{resource.kind}")
+        if filed not in self.caches:
+            namespace = self.settings.namespace or None
+            self.caches[filed] = Informer(self.kube, resource, type, namespace, labels=f"!{MANAGED_BY_LABEL}")
+        return self.caches[filed]
+
     def controller(
         self, resource: Resource, decide: Decide, *, on_status: Callable[[Object, Json], None] = lambda old, new: None
     ) -> Controller:
@@ -49,9 +58,9 @@ class Wiring:
 
     def children(self, cache: Informer[T], owner: Metadata) -> list[T]:
         """The objects in a cache that an owner controls."""
-        if cache.resource not in self._by_owner:
-            self._by_owner[cache.resource] = cache.index(_controller_uid)
-        return self._by_owner[cache.resource][owner.uid]
+        if cache not in self._by_owner:
+            self._by_owner[cache] = cache.index(_controller_uid)
+        return self._by_owner[cache][owner.uid]
 
     def child(self, cache: Informer[T], owner: Metadata, name: str) -> T | None:
         found = cache.get(Key(owner.namespace, name))
