@@ -5,12 +5,12 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Annotated, Literal
 
-from msgspec import Meta, field
+from msgspec import Meta, ValidationError, convert, field
 
 from trainboard.api.durations import Duration
-from trainboard.api.meta import Condition, Json, Metadata, Model, Stub
+from trainboard.api.meta import Condition, Json, Metadata, Model, Object, Stub
 from trainboard.api.names import LIMIT, child_name
-from trainboard.api.resources import NOTEBOOK, PVC_VIEWER, TENSORBOARD
+from trainboard.api.resources import NOTEBOOK, PVC_VIEWER, TENSORBOARD, Resource
 from trainboard.api.schema import doc
 from trainboard.api.tfjob import ServiceType
 
@@ -21,7 +21,7 @@ NOTEBOOK_STOP_ANNOTATION = "kubeflow-resource-stopped"
 VIEWER_LABEL = "viewer"
 VOLUME_ROLE_LABEL = "trainboard.dev/volume-role"
 
-LAYER_KINDS = (TENSORBOARD.kind, PVC_VIEWER.kind, NOTEBOOK.kind)
+LAYERS = (NOTEBOOK, TENSORBOARD, PVC_VIEWER)
 
 Phase = Literal["Pending", "Ready", "Waiting", "Stopped", "Failed"]
 VolumeRole = Literal["Guest", "Owner"]
@@ -40,6 +40,7 @@ class Route(Model):
     rewrite: Annotated[UrlPath, doc("What the program sees in place of that path.")] = ""
     timeout: Duration | None = None
     headers: Annotated[dict[str, str], doc("Set on every request.")] = {}
+    disabled: Annotated[bool, doc("Make no route, even where the operator gives viewers one.")] = False
 
 
 class ViewerSpec(Model):
@@ -109,6 +110,14 @@ class Viewer(Stub):
     status: ViewerStatus = field(default_factory=ViewerStatus)
 
 
+def read_status(item: Object) -> ViewerStatus:
+    """One that cannot be read is as good as none, since the operator works all of it out again."""
+    try:
+        return convert(item.status, ViewerStatus)
+    except ValidationError:
+        return ViewerStatus()
+
+
 def deployment_name(viewer: str) -> str:
     return child_name(viewer, "-deployment")
 
@@ -131,14 +140,24 @@ def pod_selector(viewer: str) -> str:
     return ",".join(f"{name}={value}" for name, value in pod_labels(viewer).items())
 
 
+def layer_viewer_name(kind: Resource, name: str) -> str:
+    """With the kind in it, so that a Notebook and a Tensorboard can share a name."""
+    return child_name(name, f"-{kind.kind.lower()}")
+
+
+def use_patch(now: datetime) -> Json:
+    """A merge patch that marks a Viewer as used, which also starts one that was stopped for lack of use."""
+    return {"metadata": {"annotations": {LAST_USED_ANNOTATION: now.isoformat(timespec="milliseconds")}}}
+
+
 def public_name(viewer: Metadata) -> str:
     """The name that its user knows: for a layer's Viewer, that of the Notebook, Tensorboard or PVCViewer."""
     owner = viewer.controller
-    return owner.name if owner and owner.kind in LAYER_KINDS else viewer.name
+    return owner.name if owner and any(owner.kind == layer.kind for layer in LAYERS) else viewer.name
 
 
-def origin(viewer: Viewer) -> str:
-    """Where a viewer came from: `TFJob/digits`, `Notebook/lab`, `pipeline` or `by hand`."""
+def origin(viewer: Object) -> str:
+    """Where a viewer came from: `TFJob/digits`, `Notebook/lab`, `pipeline` or `manual`."""
     if owner := viewer.metadata.controller:
         return f"{owner.kind}/{owner.name}"
-    return "pipeline" if viewer.spec.tensorboard_spec else "by hand"
+    return "pipeline" if "tensorboardSpec" in viewer.spec else "manual"

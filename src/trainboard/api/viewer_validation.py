@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import msgspec
 from msgspec import field
@@ -13,9 +12,10 @@ from msgspec import field
 from trainboard.api.durations import parse_duration
 from trainboard.api.errors import InputError
 from trainboard.api.locations import Location, holding_mount, parse_location
-from trainboard.api.meta import Json, Model
+from trainboard.api.meta import Json, Model, Object
+from trainboard.api.roles import without_nulls
 from trainboard.api.validation import Path, Problem
-from trainboard.api.viewer import Viewer, ViewerSpec
+from trainboard.api.viewer import Viewer, ViewerSpec, read_status
 
 # In Pipelines' `name:location,...`, a comma separates only where a location follows it: `/runs/lr=1,bs=2` is one.
 _NAME = r"[^:,/]+"
@@ -52,6 +52,15 @@ def locations_of(spec: ViewerSpec) -> dict[str, Location]:
     return {source.name: parse_location(source.text) for source in sources_of(spec)}
 
 
+def describe_locations(viewer: Object) -> str:
+    """For a list of viewers. One that names no location shows the claims in its template."""
+    try:
+        texts = [source.text for source in sources_of(msgspec.convert(viewer.spec, ViewerSpec))]
+    except msgspec.ValidationError:
+        return ""
+    return ",".join(texts or (f"pvc://{claim}" for claim in read_status(viewer).claims))
+
+
 def viewer_problems(viewer: Viewer) -> list[Problem]:
     """Why the viewer cannot run, whatever its type is. What its type demands shows in its status."""
     spec = viewer.spec
@@ -71,11 +80,13 @@ def template_problem(template: Json, path: Path) -> Problem | None:
     return None
 
 
-def without_nulls(value: Any) -> Any:
-    """A deep copy. Go clients write null for what they leave out."""
-    if isinstance(value, dict):
-        return {name: without_nulls(item) for name, item in value.items() if item is not None}
-    return [without_nulls(item) for item in value] if isinstance(value, list) else value
+def declared_ports(template: Json) -> list[tuple[str, int]]:
+    """The names and numbers of a pod template's ports, in order. One that cannot be read has none."""
+    try:
+        containers = msgspec.convert(without_nulls(template), _Template).spec.containers
+    except msgspec.ValidationError:
+        return []
+    return [(port.name, port.container_port) for container in containers for port in container.ports]
 
 
 def _location_problems(spec: ViewerSpec) -> Iterator[Problem]:
@@ -127,6 +138,7 @@ class _Mount(_Named):
 
 class _Port(Model):
     container_port: int
+    name: str = ""
 
 
 class _Resources(Model):

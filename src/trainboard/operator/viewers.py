@@ -23,15 +23,17 @@ from trainboard.api.viewer import (
     deployment_name,
     label_value,
     pod_labels,
+    read_status,
     service_name,
 )
 from trainboard.kube import Informer
 from trainboard.kube.store import T
 from trainboard.operator.activity import Probe, Prober
+from trainboard.operator.viewer_layers import wire_layers
 from trainboard.operator.wiring import Wiring
 from trainboard.viewers.idle import counts_against_limit
 from trainboard.viewers.placement import Guest, Volume
-from trainboard.viewers.plan import Observed, plan, read_status
+from trainboard.viewers.plan import Observed, plan
 from trainboard.viewers.routes import route_kinds
 from trainboard.viewers.workload import Deployment
 
@@ -47,6 +49,7 @@ async def wire(wiring: Wiring) -> None:
         if settings.rwo_pvc_scheduling:
             nodes = await _if_readable(wiring, NODE, Node, "viewers leave a cordoned node only after the usual delay")
         Viewers(wiring, _installation_key(settings.token_key_file), types, nodes)
+    wire_layers(wiring)
 
 
 class Viewers:

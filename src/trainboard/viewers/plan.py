@@ -15,7 +15,15 @@ from trainboard.api.diagnosis import with_fix
 from trainboard.api.meta import Condition, Json, Object, Stub, find_condition
 from trainboard.api.plan import Child, Notice, Plan, Refusal, Update
 from trainboard.api.resources import DEPLOYMENT, SECRET, Resource
-from trainboard.api.viewer import VOLUME_ROLE_LABEL, Placement, TokenStatus, Viewer, ViewerSpec, ViewerStatus
+from trainboard.api.viewer import (
+    VOLUME_ROLE_LABEL,
+    Placement,
+    TokenStatus,
+    Viewer,
+    ViewerSpec,
+    ViewerStatus,
+    read_status,
+)
 from trainboard.viewers import idle, placement, routes, workload
 from trainboard.viewers.health import health
 from trainboard.viewers.pod import pod_template
@@ -72,8 +80,7 @@ def plan(item: Object, observed: Observed, settings: ViewerSettings, now: dateti
     state = pause or _refused(observed.refusals) or _running(observed, revision, spot.placement)
     if pause is None and _lacks_secret(result, viewer, status, state, observed):
         result.creations.insert(0, workload.secret(viewer.metadata, observed.key))
-    for child in (workload.service(viewer, status.port), *routes.routes(resolved, status.path, settings)):
-        result.ensure(child, observed.children.get(child.resource))
+    _expose(result, resolved, status, observed, settings)
     notes += [_describe(refusal) for refusal in observed.refusals if refusal.resource not in (DEPLOYMENT, SECRET)]
 
     status.url = routes.url(resolved, status.path, settings)
@@ -87,13 +94,6 @@ def plan(item: Object, observed: Observed, settings: ViewerSettings, now: dateti
         if time and time > now:
             result.wake(time)
     return result
-
-
-def read_status(item: Object) -> ViewerStatus:
-    try:
-        return msgspec.convert(item.status, ViewerStatus)
-    except msgspec.ValidationError:
-        return ViewerStatus()  # all of it can be worked out again
 
 
 def _read_spec(item: Object) -> ViewerSpec:
@@ -159,6 +159,16 @@ def _run(result: Plan, wanted: Child, observed: Observed) -> None:
         result.delete(DEPLOYMENT, current)  # a template that is refused must not keep the viewer from stopping
     else:
         result.updates.append(Update(wanted, current.metadata))  # also undoes scaling by hand
+
+
+def _expose(
+    result: Plan, resolved: Resolved, status: ViewerStatus, observed: Observed, settings: ViewerSettings
+) -> None:
+    unwanted = dict(observed.children)
+    for child in (workload.service(resolved.viewer, status.port), *routes.routes(resolved, status.path, settings)):
+        result.ensure(child, unwanted.pop(child.resource, None))
+    for kind, current in unwanted.items():
+        result.delete(kind, current)
 
 
 def _lacks_secret(result: Plan, viewer: Viewer, status: ViewerStatus, state: State, observed: Observed) -> bool:

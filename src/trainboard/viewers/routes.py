@@ -37,7 +37,7 @@ def served_path(resolved: Resolved) -> str:
 
 
 def url(resolved: Resolved, served: str, settings: ViewerSettings) -> str:
-    if route_kinds(settings):
+    if _routed(resolved) and route_kinds(settings):
         return settings.viewer_base_url.rstrip("/") + outer_path(resolved)
     metadata = resolved.viewer.metadata
     return f"http://{service_name(metadata.name)}.{metadata.namespace}.svc{served}"
@@ -49,7 +49,12 @@ def routes(resolved: Resolved, served: str, settings: ViewerSettings) -> list[Ch
     return [
         Child(kind, name, {"spec": specs[kind](resolved, served, settings)}, optional=True)
         for kind in route_kinds(settings)
+        if _routed(resolved)
     ]
+
+
+def _routed(resolved: Resolved) -> bool:
+    return not (resolved.viewer.spec.route or Route()).disabled
 
 
 def _virtual_service(resolved: Resolved, served: str, settings: ViewerSettings) -> Json:

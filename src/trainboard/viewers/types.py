@@ -17,7 +17,7 @@ from trainboard.api.validation import Problem
 from trainboard.api.viewer import Viewer, VolumeRole
 from trainboard.api.viewer_type import ViewerTypeSpec
 from trainboard.api.viewer_validation import locations_of, template_problem, viewer_problems
-from trainboard.viewers.templates import overlay
+from trainboard.viewers.templates import overlay, program_of
 
 
 class Unrunnable(Exception):
@@ -117,6 +117,10 @@ def _mismatches(resolved: Resolved) -> Iterator[Problem]:
         if location.is_object_store and location.scheme not in kind.object_stores:
             fix = f"use pvc://CLAIM/DIR, {forms}or a path under a mount"
             yield Problem(("spec",), f"a {name} viewer cannot read {location}; {fix}")
+    spec = resolved.viewer.spec
+    program = program_of(overlay(kind.pod_template, spec.pod_template_spec))
+    if not (spec.image or program.get("image") or program.get("command") or program.get("args")):
+        yield Problem(("spec", "image"), f"a {name} viewer has no program of its own; name an image or a command")
     if resolved.needs_token and kind.token is None:
         fix = "set auth to None to run it unprotected, or give its ViewerType a `token`"
         yield Problem(("spec", "auth"), f"this viewer needs a token, and the type {name} checks none; {fix}")

@@ -3,8 +3,23 @@
 import os
 import sys
 import tempfile
+import traceback
 from importlib import import_module
 from pathlib import Path
+from typing import Any
+
+
+def keep_from_making(folder: Path) -> None:
+    """copyparty makes a missing folder as it starts, and its owner could then lock the trainer out. An upload may."""
+
+    def refuse(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "os.mkdir" and Path(os.fsdecode(arguments[0])) in (folder, *folder.parents):
+            callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe()))
+            if "copyparty.httpcli" not in callers:
+                raise PermissionError(f"{folder} does not exist yet")
+
+    if not folder.exists():
+        sys.addaudithook(refuse)
 
 
 def main() -> None:
@@ -14,6 +29,7 @@ def main() -> None:
     rights = "rwmd." if os.environ["VIEWER_WRITABLE"] == "true" else "r."
     # Through a link, because copyparty gives a meaning to colons and dollars in a folder's name.
     (state / "files").symlink_to(folder)
+    keep_from_making(Path(folder).resolve())
     flags = ["-i", os.environ["HOST"], "-p", os.environ["PORT"], "--rp-loc", os.environ["VIEWER_PREFIX"]]
     flags += ["--name", os.environ["VIEWER_NAME"], "--http-only", "--no-crt", "--no-thumb", "--no-reload", "-q"]
     flags += ["--hist", str(state / "history")]  # or it would write into the folder, even one that it only reads

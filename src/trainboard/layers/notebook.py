@@ -1,0 +1,116 @@
+"""Kubeflow's Notebook, as a Viewer that owns its volumes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import msgspec
+
+from trainboard.api.core import Pod
+from trainboard.api.meta import Json, Object, find_condition
+from trainboard.api.plan import Notice, Plan
+from trainboard.api.resources import NOTEBOOK, VIEWER
+from trainboard.api.roles import without_nulls
+from trainboard.api.viewer import NOTEBOOK_STOP_ANNOTATION, ViewerStatus, label_value
+from trainboard.api.viewer_validation import declared_ports
+from trainboard.layers.onto_viewer import Observed, announce, keep_viewer, stamp, timestamp
+
+REWRITE_ANNOTATION = "notebooks.kubeflow.org/http-rewrite-uri"
+HEADERS_ANNOTATION = "notebooks.kubeflow.org/http-headers-request-set"
+FS_GROUP = 100
+
+
+@dataclass(frozen=True)
+class Options:
+    idle_minutes: int = 0  # 0 never stops a notebook
+    add_fs_group: bool = True
+
+
+@dataclass(frozen=True)
+class Predecessor:
+    """What Kubeflow's controller runs for a notebook."""
+
+    running: bool = False  # its StatefulSet asks for a pod
+    pod: Pod | None = None
+
+
+def plan(item: Object, observed: Observed, old: Predecessor, options: Options, now: datetime) -> Plan:
+    result, stopped = Plan(), NOTEBOOK_STOP_ANNOTATION in item.metadata.annotations
+    if old.running and not stopped:  # its kernels may hold days of work
+        result.delete(VIEWER, observed.viewer)
+        message = "Runs in its old StatefulSet, and is taken over when it is next stopped"
+        status = ViewerStatus("Ready" if old.pod and old.pod.ready else "Pending", "NotTakenOver", message)
+    else:
+        result.deletions += [leftover for leftover in observed.leftovers if not leftover.metadata.deleting]
+        # Two servers on one home folder would overwrite each other's files.
+        held = old.running or old.pod is not None
+        spec = viewer_spec(item, options) | ({"suspend": True} if stopped or held else {})
+        status = keep_viewer(result, NOTEBOOK, item, spec, observed)
+        if held and not stopped:
+            status = ViewerStatus("Pending", "Terminating", "Its old pod is stopping")
+        elif not stopped and _went_idle(observed.viewer, status):
+            # Kubeflow's web app offers to start only a notebook that has the annotation.
+            result.annotations[NOTEBOOK_STOP_ANNOTATION] = timestamp(now)
+            result.notices.append(Notice("Normal", status.reason, status.message))
+    result.status = _status(item, status, now)
+    announce(result, status)
+    return result
+
+
+def viewer_spec(item: Object, options: Options) -> Json:
+    metadata = item.metadata
+    pod = without_nulls(item.spec).get("template", {}).get("spec", {})
+    if options.add_fs_group:
+        pod.setdefault("securityContext", {"fsGroup": FS_GROUP})
+    labels = metadata.labels | {"notebook-name": label_value(metadata.name)}  # how the web app finds the pod
+    annotations = {
+        name: value
+        for name, value in metadata.annotations.items()
+        if "kubectl" not in name and "notebook" not in name and name != NOTEBOOK_STOP_ANNOTATION
+    }
+    template = {"metadata": {"labels": labels, "annotations": annotations}, "spec": pod}
+    route = {"rewrite": metadata.annotations.get(REWRITE_ANNOTATION), "headers": _headers(item)}
+    spec = {
+        "type": "notebook",
+        "podTemplateSpec": template,
+        "port": next((number for _, number in declared_ports(template)), None),
+        "volumeRole": "Owner",
+        "auth": "None",
+        "route": {"basePrefix": "/notebook"} | {name: value for name, value in route.items() if value},
+        "idleTimeout": _minutes(options.idle_minutes),
+    }
+    return {name: value for name, value in spec.items() if value}
+
+
+def _minutes(count: int) -> str | None:
+    return "{}h{}m".format(*divmod(count, 60)) if count else None
+
+
+def _headers(item: Object) -> dict[str, str]:
+    try:
+        return msgspec.json.decode(item.metadata.annotations.get(HEADERS_ANNOTATION, "{}"), type=dict[str, str])
+    except msgspec.DecodeError:
+        return {}  # as Kubeflow does
+
+
+def _went_idle(viewer: Object | None, status: ViewerStatus) -> bool:
+    """An older status would stop a notebook that has just been started."""
+    current = viewer is not None and status.observed_generation == viewer.metadata.generation
+    return current and status.reason == "Idle"
+
+
+def _status(item: Object, status: ViewerStatus, now: datetime) -> Json:
+    ready = status.phase == "Ready"
+    condition = {"type": "Ready", "status": str(ready), "reason": status.reason, "message": status.message}
+    condition = stamp(condition, item, ["lastProbeTime", "lastTransitionTime"], now)
+    state: Json = {}
+    if ready:
+        since = find_condition(status.conditions, "Ready")
+        started = since and since.last_transition_time
+        state = {"running": {"startedAt": timestamp(started) if started else condition["lastTransitionTime"]}}
+    elif status.phase != "Stopped":
+        # The web app shows every other reason as a warning.
+        normal = status.phase == "Pending" and status.reason != "Unschedulable"
+        state = {"waiting": {"reason": "PodInitializing" if normal else status.reason, "message": status.message}}
+    return {"readyReplicas": int(ready), "conditions": [condition], "containerState": state}

@@ -1,0 +1,91 @@
+"""Kubeflow's PVCViewer, as a Viewer."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime
+
+import msgspec
+from msgspec import field
+
+from trainboard.api.meta import Json, Model, Object
+from trainboard.api.plan import Plan
+from trainboard.api.resources import PVC_VIEWER
+from trainboard.api.roles import without_nulls
+from trainboard.api.viewer import label_value
+from trainboard.api.viewer_validation import declared_ports
+from trainboard.layers.onto_viewer import Observed, announce, failure, keep_viewer, replace_predecessor, stamp
+
+# Those of Kubeflow's notebooks, which write most of the volumes that are browsed.
+_NOTEBOOK_USER = {"runAsUser": 1000, "runAsGroup": 100}
+
+
+class Networking(Model):
+    target_port: int | str = 0
+    base_prefix: str = ""
+    rewrite: str = ""
+    timeout: str = ""
+
+
+class Spec(Model):
+    pvc: str
+    pod_spec: Json = {}
+    networking: Networking = field(default_factory=Networking)
+
+
+def plan(item: Object, observed: Observed, now: datetime) -> Plan:
+    result = Plan()
+    try:
+        spec = viewer_spec(item)
+    except msgspec.ValidationError as error:
+        spec, status = {}, failure("InvalidSpec", str(error).replace("`$", "`spec"))
+    else:
+        status = keep_viewer(result, PVC_VIEWER, item, spec, observed)
+    replace_predecessor(result, status, observed)
+    ready = status.phase == "Ready"
+    condition = {"type": "Available", "status": str(ready), "reason": status.reason, "message": status.message}
+    result.status = {
+        "ready": ready,
+        "conditions": [stamp(condition, item, ["lastUpdateTime", "lastTransitionTime"], now)],
+    }
+    if status.url and not spec["route"].get("disabled"):
+        base = spec["route"]["basePrefix"].rstrip("/")
+        result.status["url"] = f"{base}/{item.metadata.namespace}/{item.metadata.name}/"
+    announce(result, status)
+    return result
+
+
+def viewer_spec(item: Object) -> Json:
+    """`rwoScheduling` is not read: a Viewer is a guest on its volume either way."""
+    spec = msgspec.convert(without_nulls(item.spec), Spec)
+    networking = spec.networking
+    # Before it deletes a claim, the Volumes app deletes the PVCViewers that this label names.
+    labels = item.metadata.labels | {"app.kubernetes.io/name": label_value(item.metadata.name)}
+    template: Json = {"metadata": {"labels": labels | {"app.kubernetes.io/part-of": "pvc-viewer"}}}
+    route = _route(networking) if networking != Networking() else {"disabled": True}
+    viewer: Json = {
+        "writable": True,
+        "auth": "None",
+        "firstConsumer": True,
+        "podTemplateSpec": template,
+        "route": route,
+    }
+    if not spec.pod_spec.get("containers"):
+        # The port and the rewrite were meant for the program that Kubeflow's webhook would have filled in.
+        route.pop("rewrite", None)
+        template["spec"] = {"securityContext": _NOTEBOOK_USER} | spec.pod_spec
+        return viewer | {"type": "files", "path": f"pvc://{spec.pvc}"}
+    template["spec"] = spec.pod_spec
+    ports, target = declared_ports(template), networking.target_port
+    port = next((number for name, number in ports if name == target or not target), None)
+    port = target if isinstance(target, int) and target else port
+    return viewer | {"type": "custom"} | ({"port": port} if port else {})
+
+
+def _route(networking: Networking) -> Json:
+    route: Json = {"basePrefix": "/" + networking.base_prefix.strip("/")}
+    if networking.rewrite:
+        route["rewrite"] = networking.rewrite
+    if re.fullmatch(r"(\d{1,5}[hms]){1,3}", networking.timeout):  # a Viewer has no fractions of a second
+        route["timeout"] = networking.timeout
+    return route

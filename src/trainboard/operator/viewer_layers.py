@@ -1,0 +1,86 @@
+"""Feeds the layers that stand in for Kubeflow's Tensorboard, PVCViewer and Notebook controllers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import datetime
+
+from trainboard.api.core import Pod
+from trainboard.api.meta import Key, Object
+from trainboard.api.plan import Deletion, Plan, Refusal
+from trainboard.api.resources import (
+    DEPLOYMENT,
+    NOTEBOOK,
+    PVC_VIEWER,
+    SERVICE,
+    STATEFUL_SET,
+    TENSORBOARD,
+    VIEWER,
+    VIRTUAL_SERVICE,
+    Resource,
+)
+from trainboard.api.viewer import layer_viewer_name
+from trainboard.kube.controller import Controller
+from trainboard.layers import notebook, pvcviewer, tensorboard
+from trainboard.layers.onto_viewer import Observed
+from trainboard.operator.settings import Settings
+from trainboard.operator.wiring import Wiring
+from trainboard.viewers.workload import Deployment
+
+Translate = Callable[[Object, Observed, datetime], Plan]
+
+
+def replaced_kinds(settings: Settings) -> dict[Resource, list[Resource]]:
+    """The layers that are switched on, each with the kinds of child that its old controller leaves behind."""
+    network = [SERVICE, VIRTUAL_SERVICE] if settings.viewers.istio else [SERVICE]
+    layers = [
+        (settings.enable_tensorboard, TENSORBOARD, DEPLOYMENT),
+        (settings.enable_pvcviewer, PVC_VIEWER, DEPLOYMENT),
+        (settings.enable_notebook, NOTEBOOK, STATEFUL_SET),
+    ]
+    return {kind: [workload, *network] for on, kind, workload in layers if on}
+
+
+def wire_layers(wiring: Wiring) -> None:
+    if wiring.settings.enable_tensorboard:
+        _wire(wiring, TENSORBOARD, tensorboard.plan)
+    if wiring.settings.enable_pvcviewer:
+        _wire(wiring, PVC_VIEWER, pvcviewer.plan)
+    if wiring.settings.enable_notebook:
+        _wire_notebooks(wiring)
+
+
+def _wire(wiring: Wiring, kind: Resource, translate: Translate) -> Controller:
+    viewers = wiring.cache(VIEWER, Object)
+    # As Deployments, since all that is read beyond the metadata is a StatefulSet's count of replicas.
+    old = [wiring.foreign(child, Deployment) for child in replaced_kinds(wiring.settings)[kind]]
+
+    def decide(item: Object, refusals: list[Refusal], now: datetime) -> Plan:
+        viewer = wiring.child(viewers, item.metadata, layer_viewer_name(kind, item.metadata.name))
+        leftovers = [Deletion(c.resource, child.metadata) for c in old for child in wiring.children(c, item.metadata)]
+        return translate(item, Observed(viewer, leftovers, refusals), now)
+
+    controller = wiring.controller(kind, decide)
+    controller.watch_children(viewers)
+    for cache in old:
+        controller.watch_children(cache)
+    return controller
+
+
+def _wire_notebooks(wiring: Wiring) -> None:
+    settings, sets = wiring.settings.viewers, wiring.foreign(STATEFUL_SET, Deployment)
+    options = notebook.Options(settings.cull_idle_time if settings.enable_culling else 0, settings.add_fsgroup)
+    old_pods = wiring.pods.index(_notebook_of)
+
+    def translate(item: Object, observed: Observed, now: datetime) -> Plan:
+        running = any(old.spec.replicas and not old.metadata.deleting for old in wiring.children(sets, item.metadata))
+        pod = next((pod for pod in old_pods[item.metadata.key] if not pod.finished), None)
+        return notebook.plan(item, observed, notebook.Predecessor(running, pod), options, now)
+
+    _wire(wiring, NOTEBOOK, translate).watch(wiring.pods, _notebook_of)
+
+
+def _notebook_of(pod: Pod) -> list[Key]:
+    """By label, because the pod outlasts the StatefulSet that ties it to its Notebook."""
+    name, owner = pod.metadata.labels.get("notebook-name"), pod.metadata.controller
+    return [Key(pod.metadata.namespace, name)] if name and owner and owner.kind == STATEFUL_SET.kind else []
