@@ -8,12 +8,14 @@ from datetime import UTC, datetime
 from trainboard.api.durations import format_duration
 from trainboard.api.meta import Object
 from trainboard.api.resources import TFJOB, VIEWER, Resource
+from trainboard.api.viewer import origin
+from trainboard.api.viewer_validation import describe_locations
 from trainboard.sdk import jobs
 from trainboard.sdk.objects import Found
 
 Columns = dict[str, object]
 
-_WIDE_ONLY = ("URL",)
+_WIDE_ONLY = ("LOCATION", "URL")
 
 
 def rows_of(found: list[Found], *, namespaces: bool, wide: bool) -> list[list[object]]:
@@ -49,7 +51,8 @@ def _job(job: Object) -> Columns:
 
 
 def _viewer(viewer: Object) -> Columns:
-    return {"TYPE": viewer.spec.get("type", "tensorboard")} | _any(viewer) | {"URL": viewer.status.get("url") or "-"}
+    own: Columns = {"TYPE": viewer.spec.get("type", "tensorboard"), "ORIGIN": origin(viewer)}
+    return own | _any(viewer) | {"LOCATION": describe_locations(viewer) or "-", "URL": viewer.status.get("url") or "-"}
 
 
 def _any(item: Object) -> Columns:

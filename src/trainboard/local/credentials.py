@@ -40,6 +40,14 @@ def ensure_keys(home: Home) -> None:
     staging.rename(folder)
 
 
+def token_key_file(home: Home) -> Path:
+    """Holds the key behind viewers' tokens, so that they outlast a restart."""
+    file = home.control_plane / "token.key"
+    if not file.exists():
+        write_atomically(file, secrets.token_hex(32).encode())
+    return file
+
+
 def write_kubeconfig(home: Home, server: str) -> None:
     folder = _folder(home)
     cluster = {

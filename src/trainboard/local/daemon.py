@@ -39,7 +39,8 @@ class HomeRemoved(Exception):
 
 async def serve(home: Home, programs: Path, *, operator: bool) -> None:
     """Brings the parts up in order, and runs until it is cancelled or one of them fails."""
-    settings = Settings.from_environment(os.environ) if operator else None
+    defaults = {"TRAINBOARD_TOKEN_KEY_FILE": str(credentials.token_key_file(home))}
+    settings = Settings.from_environment(defaults | os.environ) if operator else None
     ledger = Ledger(home)
     ports = PortTable(home.run / "control-plane-ports.json").assign(["api", "node"])
     credentials.ensure_keys(home)

@@ -7,12 +7,14 @@ import difflib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import msgspec
 
 from trainboard.api.errors import Conflict, Forbidden, InputError, KindMissing, NotFound
 from trainboard.api.meta import Json, Metadata, Object, Stub
-from trainboard.api.resources import TFJOB, TRAINING, VIEWER, Resource
+from trainboard.api.resources import NOTEBOOK, TFJOB, TRAINING, VIEWER, Resource
+from trainboard.api.viewer import NOTEBOOK_STOP_ANNOTATION, use_patch
 from trainboard.sdk.connection import Cluster, Progress, quietly
 from trainboard.sdk.watching import next_change, watching
 
@@ -80,8 +82,15 @@ async def list_all(cluster: Cluster, kind: Resource, *, all_namespaces: bool = F
 async def set_suspended(cluster: Cluster, found: Found, suspended: bool) -> None:
     if found.resource != VIEWER and (phase := found.manifest.get("status", {}).get("phase")) in ("Succeeded", "Failed"):
         raise InputError(f"{found} has already {phase.lower()}. To run it again, submit it with --replace.")
+    now, owner = datetime.now(UTC), found.metadata.controller
+    if found.resource == VIEWER and owner and owner.kind == NOTEBOOK.kind:  # whose Viewer follows its annotation
+        stop = {NOTEBOOK_STOP_ANNOTATION: f"{now:%Y-%m-%dT%H:%M:%SZ}" if suspended else None}
+        await cluster.kube.patch(NOTEBOOK, found.metadata.namespace, owner.name, {"metadata": {"annotations": stop}})
+        return
     change: Json = {"suspend": suspended}
     patch = {"spec": {"runPolicy": change} if found.resource == TFJOB else change}
+    if found.resource == VIEWER and not suspended:  # it may have been stopped for lack of use
+        patch |= use_patch(now)
     await cluster.kube.patch(found.resource, found.metadata.namespace, found.metadata.name, patch)
 
 

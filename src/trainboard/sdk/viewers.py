@@ -1,28 +1,148 @@
-"""Reaching viewers."""
+"""Making, starting and reaching viewers."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import base64
+import hashlib
+import logging
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from urllib.parse import urlencode
 
 import msgspec
 
 from trainboard.api.core import Pod
-from trainboard.api.errors import ClusterError, InputError, WaitTimeout
-from trainboard.api.meta import Key
-from trainboard.api.resources import POD, TFJOB, VIEWER
+from trainboard.api.durations import parse_duration
+from trainboard.api.errors import ClusterError, Conflict, Forbidden, InputError, NotFound, WaitTimeout
+from trainboard.api.locations import literal
+from trainboard.api.meta import Json, Key, Metadata, Object
+from trainboard.api.names import child_name
+from trainboard.api.resources import POD, SECRET, TFJOB, VIEWER
 from trainboard.api.tfjob import tensorboard_name
-from trainboard.api.viewer import Viewer, pod_selector
+from trainboard.api.tokens import SECRET_KEY
+from trainboard.api.viewer import (
+    LAST_USED_ANNOTATION,
+    LAYERS,
+    Viewer,
+    ViewerSpec,
+    layer_viewer_name,
+    pod_selector,
+    read_status,
+    use_patch,
+)
+from trainboard.api.viewer_validation import viewer_problems
 from trainboard.kube.portforward import forward
 from trainboard.sdk import objects
 from trainboard.sdk.connection import Cluster, Progress, quietly
-from trainboard.sdk.watching import next_change, watching
+from trainboard.sdk.watching import in_background, next_change, watching
+
+log = logging.getLogger(__name__)
+
+_MARK_SECONDS = 60.0  # the longest pause between two marks of use
+_COMEBACK_SECONDS = 120.0  # how long a new connection waits for a viewer that is stopped or moving
+
+
+def name_locations(texts: Sequence[str]) -> dict[str, str]:
+    """Each is `NAME=LOCATION`, or is named by as much of its end as sets it apart. A lone one needs no name."""
+    pairs = []
+    for text in texts:
+        name, equals, location = text.partition("=")
+        pairs.append((name, location) if equals and name and "/" not in name else ("", text))
+    if len(pairs) == 1:
+        return dict(pairs)
+    steps = [
+        [step for step in location.replace(":", "/").replace(",", "_").split("/") if step] for _, location in pairs
+    ]
+    for depth in range(1, max(map(len, steps), default=0) + 2):
+        named = {name or "-".join(own[-depth:]): location for (name, location), own in zip(pairs, steps, strict=True)}
+        if len(named) == len(pairs):
+            return named
+    raise InputError("Two of the locations have the same name. Name each, as in `old=pvc://runs/a new=pvc://runs/b`.")
+
+
+def viewer_spec(
+    locations: Mapping[str, str],
+    *,
+    type: str = "tensorboard",
+    writable: bool | None = None,
+    image: str = "",
+    idle_timeout: str | None = None,
+    env: Mapping[str, str] = {},
+    secrets: Sequence[str] = (),
+    service_account: str = "",
+    folders: bool = False,
+) -> ViewerSpec:
+    """Raises InputError. With `folders`, which suits the embedded cluster, a location may be one on this machine."""
+    locations = dict(locations)
+    container: Json = {
+        "env": [{"name": name, "value": literal(value)} for name, value in env.items()],
+        "envFrom": [{"secretRef": {"name": name}} for name in secrets],
+        "volumeMounts": [],
+    }
+    pod: Json = {"serviceAccountName": service_account, "volumes": []}
+    for number, (name, text) in enumerate(locations.items()):
+        if "://" in text:
+            continue
+        if not folders:
+            raise InputError(f"The cluster cannot see {text}. Use pvc://CLAIM/DIR or a bucket's URL, or add --local.")
+        if not (folder := Path(text).expanduser()).is_dir():
+            raise InputError(f"{text} is not a folder. Name one, or use pvc://CLAIM/DIR or a bucket's URL.")
+        locations[name] = f"/folders/{number}"
+        container["volumeMounts"].append({"name": f"folder-{number}", "mountPath": locations[name]})
+        pod["volumes"].append({"name": f"folder-{number}", "hostPath": {"path": str(folder.resolve())}})
+    pod["containers"] = [given] if (given := _given(container)) else []
+    spec = ViewerSpec(
+        type=type,
+        path=locations.pop("", ""),
+        paths=locations,
+        image=image,
+        pod_template_spec=_given({"spec": _given(pod)}),
+        writable=writable,
+        first_consumer=bool(writable),  # whoever asks to write may well be the first writer
+        idle_timeout=f"{idle_timeout}s" if idle_timeout and idle_timeout.isdecimal() else idle_timeout,
+    )
+    if idle_timeout:
+        parse_duration(idle_timeout)
+    if problems := viewer_problems(Viewer(Metadata(), spec)):
+        raise InputError("\n".join(problem.message for problem in problems))
+    return spec
+
+
+async def create(cluster: Cluster, spec: ViewerSpec, name: str = "") -> str:
+    """Returns the viewer's name. Asking for the same thing twice gives the same viewer."""
+    body = {"type": spec.type} | spec.to_json()  # spelt out, for kubectl's column
+    digest = hashlib.sha256(msgspec.json.encode(body, order="sorted")).hexdigest()[:6]
+    name = name or child_name(spec.type, f"-{digest}")
+    metadata = {"name": name, "namespace": cluster.namespace}
+    manifest = {"apiVersion": VIEWER.api_version, "kind": VIEWER.kind, "metadata": metadata, "spec": body}
+    try:
+        await cluster.kube.create(VIEWER, manifest, fieldValidation="Strict")
+    except Conflict:
+        existing = (await cluster.kube.get(VIEWER, cluster.namespace, name))["spec"]
+        if {"type": ViewerSpec().type} | existing | {"suspend": False} != body | {"suspend": False}:
+            raise InputError(
+                f"The viewer {name} exists, and shows something else. "
+                f"Choose another name, or run `trainboard delete viewer {name}`."
+            ) from None
+    return name
 
 
 async def viewer_for(cluster: Cluster, name: str) -> str:
-    """The name of the Viewer that a user means: one of that name, or else that job's TensorBoard."""
-    found = await objects.find(cluster, name, [VIEWER, TFJOB])
+    """The name of the Viewer that a user means: one of that name, a job's TensorBoard, or a Kubeflow object's."""
+    word, _, bare = name.rpartition("/")
+    layers = [kind for kind in LAYERS if word.lower() in ("", kind.kind.lower(), kind.plural)]
+    try:
+        if word and layers:
+            raise NotFound(404, f"No viewer stands for {name}. Check the name, and that its controller is switched on.")
+        found = await objects.find(cluster, name, [VIEWER, TFJOB])
+    except NotFound:
+        for candidate in (layer_viewer_name(kind, bare) for kind in layers):
+            if await cluster.kube.find(VIEWER, cluster.namespace, candidate):
+                return candidate
+        raise
     if found.resource == VIEWER:
         return found.metadata.name
     if "tensorboard" not in found.object.spec:
@@ -32,19 +152,48 @@ async def viewer_for(cluster: Cluster, name: str) -> str:
     return tensorboard_name(found.metadata.name)
 
 
+async def start(
+    cluster: Cluster, namespace: str, name: str, *, timeout: float | None = None, progress: Progress = quietly
+) -> Viewer:
+    """Counts as use, starts the viewer however it was stopped, and waits until it is ready."""
+    if manifest := await cluster.kube.find(VIEWER, namespace, name):  # a new job's may be a moment away
+        found = objects.Found(VIEWER, manifest)
+        if found.object.spec.get("suspend") or read_status(found.object).phase == "Stopped":
+            progress(f"Starting the viewer {name}")
+            await objects.set_suspended(cluster, found, False)
+        else:
+            await mark_used(cluster, found.metadata)
+    return await until_ready(cluster, namespace, name, timeout=timeout, progress=progress)
+
+
+async def mark_used(cluster: Cluster, viewer: Metadata) -> None:
+    with suppress(Forbidden):  # one may be allowed to look at a viewer, and not to change it
+        await cluster.kube.patch(VIEWER, *viewer.key, use_patch(datetime.now(UTC)))
+
+
 async def until_ready(
     cluster: Cluster, namespace: str, name: str, *, timeout: float | None = None, progress: Progress = quietly
 ) -> Viewer:
-    key, changed, said = Key(namespace, name), asyncio.Event(), ""
+    key, changed, said, seen = Key(namespace, name), asyncio.Event(), "", False
     try:
-        async with asyncio.timeout(timeout), watching(cluster.kube, VIEWER, Viewer, key, changed) as cache:
-            while (viewer := cache.get(key)) is None or viewer.status.phase != "Ready":
-                if viewer and viewer.status.phase == "Failed":
-                    raise ClusterError(f"The viewer {name} has failed: {viewer.status.message}")
-                if viewer and viewer.status.message not in ("", said):
-                    progress(said := viewer.status.message)
-                await next_change(changed)
-            return viewer
+        async with asyncio.timeout(timeout), watching(cluster.kube, VIEWER, Object, key, changed) as cache:
+            while True:
+                item = cache.get(key)
+                if item is None and seen:
+                    raise NotFound(404, f"The viewer {name} has been deleted.")
+                seen, news = item is not None, ""
+                if item and _is_current(item):
+                    status = read_status(item)
+                    if status.phase == "Ready":
+                        return Viewer(item.metadata, msgspec.convert(item.spec, ViewerSpec), status)
+                    if status.phase == "Failed":
+                        raise ClusterError(f"The viewer {name} has failed: {status.message}")
+                    news = status.message
+                if news not in ("", said):
+                    progress(said := news)
+                await next_change(changed, 10)
+                if not said and cache.get(key) is item:
+                    progress(said := "Waiting for the operator; `trainboard doctor` tells whether it runs")
     except TimeoutError:
         raise WaitTimeout(f"The viewer {name} is not ready after {timeout:g}s. {said}") from None
 
@@ -56,6 +205,20 @@ async def ready_pod(cluster: Cluster, viewer: Viewer) -> Pod:
     raise ClusterError(f"The viewer {viewer.metadata.name} has no ready pod. {viewer.status.message}")
 
 
+async def token_of(cluster: Cluster, viewer: Viewer) -> str | None:
+    """Read with the user's own rights. `viewer.status.token.headers(token)` is how to send it."""
+    if viewer.status.token is None:
+        return None
+    try:
+        secret = await cluster.kube.get(SECRET, viewer.metadata.namespace, viewer.status.token.secret)
+    except NotFound:
+        raise ClusterError(
+            f"The Secret {viewer.status.token.secret}, with the token of {viewer.metadata.name}, is gone. "
+            "Try again, or suspend and resume the viewer."
+        ) from None
+    return base64.b64decode(secret["data"][SECRET_KEY]).decode()
+
+
 async def direct_url(cluster: Cluster, namespace: str, name: str) -> str | None:
     """On the embedded cluster a viewer listens on this machine, so its URL outlives the command that prints it."""
     if cluster.local is None:
@@ -63,15 +226,56 @@ async def direct_url(cluster: Cluster, namespace: str, name: str) -> str | None:
     viewer = msgspec.convert(await cluster.kube.get(VIEWER, namespace, name), Viewer)
     pod = await ready_pod(cluster, viewer)
     address = cluster.local.server_address(pod.metadata.uid, pod.spec.containers[0].name)
-    return f"http://{address}{viewer.status.path}" if address else None
+    return f"http://{address}{await _entrance(cluster, viewer)}" if address else None
 
 
 @asynccontextmanager
 async def opened(cluster: Cluster, viewer: Viewer, *, port: int = 0) -> AsyncIterator[str]:
-    """A URL on this machine that reaches the viewer until the block ends, also after its pod is replaced."""
+    """A URL on this machine that reaches the viewer until the block ends, also after its pod is replaced.
+
+    It has the token in its query, where there is one. Traffic counts as use, and wakes a viewer that went idle.
+    """
+    traffic, entrance = asyncio.Event(), await _entrance(cluster, viewer)
 
     async def target() -> tuple[Key, int]:
-        return (await ready_pod(cluster, viewer)).metadata.key, viewer.status.port
+        nonlocal viewer
+        try:
+            pod = await ready_pod(cluster, viewer)
+        except ClusterError:
+            await mark_used(cluster, viewer.metadata)
+            viewer = await until_ready(cluster, *viewer.metadata.key, timeout=_COMEBACK_SECONDS)
+            pod = await ready_pod(cluster, viewer)
+        return pod.metadata.key, viewer.status.port
 
-    async with forward(cluster.kube, target, port) as local_port:
-        yield f"http://127.0.0.1:{local_port}{viewer.status.path}"
+    async def report_use() -> None:
+        idle = viewer.spec.idle_timeout
+        pause = min(_MARK_SECONDS, parse_duration(idle).total_seconds() / 3) if idle else _MARK_SECONDS
+        while await traffic.wait():
+            traffic.clear()
+            try:
+                await mark_used(cluster, viewer.metadata)
+            except ClusterError as error:
+                log.info("Could not mark the viewer as used: %s", error)
+            await asyncio.sleep(pause)
+
+    async with in_background(report_use()), forward(cluster.kube, target, port, traffic.set) as local_port:
+        yield f"http://127.0.0.1:{local_port}{entrance}"
+
+
+async def _entrance(cluster: Cluster, viewer: Viewer) -> str:
+    """The path and query at which a browser is let in."""
+    use = viewer.status.token
+    if use is None or not use.parameter:
+        return viewer.status.path
+    return f"{viewer.status.path}?{urlencode({use.parameter: await token_of(cluster, viewer)})}"
+
+
+def _is_current(viewer: Object) -> bool:
+    """Whether the status answers the latest edit, and a stop has not been overtaken by use."""
+    status = read_status(viewer)
+    used_since = status.last_used_mark != viewer.metadata.annotations.get(LAST_USED_ANNOTATION, "")
+    return status.observed_generation == viewer.metadata.generation and not (status.phase == "Stopped" and used_since)
+
+
+def _given(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value}
