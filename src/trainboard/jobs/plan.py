@@ -118,7 +118,9 @@ def _report_progress(job: Job, plan: Plan) -> None:
     phase: Phase = "Pending"
     if job.ledger.attempt_time or any(replica.retry and replica.retry.not_before for replica in job.replicas):
         phase = "Restarting"
-    elif any(replica.started for replica in job.replicas_of(job.deciding) or job.replicas):
+    elif any(replica.started for replica in job.replicas_of(job.deciding)):
+        phase = "Running"
+    elif job.problems and job.status.phase == "Running":  # the edit may be that no role decides
         phase = "Running"
     wait = message.describe(job)
     if wait.warning and f"{wait.text}." != job.status.message:
