@@ -53,12 +53,12 @@ async def submit(
     archives = [_prepare(job, code, interpreter) for job in jobs]
     earlier = [await _rehearse(cluster, job, replace) for job in jobs]
 
-    for found in filter(None, earlier):
-        progress(f"Deleting the earlier {found}; claims and files stay")
-        await objects.delete(cluster, found, progress=progress)
     for item in items:
         if item.resource not in (NAMESPACE, *JOB_KINDS):
             await _put(cluster, item, progress)
+    for found in filter(None, earlier):
+        progress(f"Deleting the earlier {found}; claims and files stay")
+        await objects.delete(cluster, found, progress=progress)
     return [await _create(cluster, job, archive, progress) for job, archive in zip(jobs, archives, strict=True)]
 
 
