@@ -59,6 +59,15 @@ class Update:
 
 
 @dataclass(frozen=True)
+class Patch:
+    """A merge patch, for a child that others edit too and that an Update would therefore damage."""
+
+    resource: Resource
+    current: Metadata
+    changes: Json
+
+
+@dataclass(frozen=True)
 class Deletion:
     resource: Resource
     metadata: Metadata
@@ -96,6 +105,7 @@ class Plan:
     deletions: list[Deletion] = field(default_factory=list)
     creations: list[Child] = field(default_factory=list)
     updates: list[Update] = field(default_factory=list)
+    patches: list[Patch] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     wake_at: datetime | None = None
 

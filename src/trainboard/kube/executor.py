@@ -13,7 +13,7 @@ import msgspec
 
 from trainboard.api.errors import ApiError, ClusterError, Conflict, Invalid, NotFound
 from trainboard.api.meta import Json, Metadata, Object, Stub
-from trainboard.api.plan import Child, Deletion, Notice, Plan, Refusal, Update
+from trainboard.api.plan import Child, Deletion, Notice, Patch, Plan, Refusal, Update
 from trainboard.api.resources import EVENT, POD, Resource
 from trainboard.kube.client import Kube
 from trainboard.kube.informer import Informer
@@ -55,6 +55,7 @@ class Executor:
                 patch = {"metadata": {"uid": owner.metadata.uid, "annotations": plan.annotations}}
                 await self._write(resource, self._kube.patch, *owner.metadata.key, patch)
             await _each(plan.deletions, self._delete)
+            await _each(plan.patches, self._patch)
             return await self._write_children(resource, owner.metadata, plan)
         finally:
             # The stored status keeps the next plan from repeating these, so they go out even if a write failed.
@@ -136,6 +137,14 @@ class Executor:
         try:
             patch = replacement(child, manifest, current)
             await self._write(child.resource, self._kube.patch, current.namespace, current.name, patch)
+        except (NotFound, Conflict) as error:
+            raise Stale(str(error)) from error
+
+    async def _patch(self, patch: Patch) -> None:
+        metadata = patch.changes.get("metadata", {}) | {"uid": patch.current.uid}
+        try:
+            changes = patch.changes | {"metadata": metadata}
+            await self._write(patch.resource, self._kube.patch, *patch.current.key, changes)
         except (NotFound, Conflict) as error:
             raise Stale(str(error)) from error
 
