@@ -509,6 +509,9 @@ spec:
                       additionalProperties:
                         type: string
                       description: Set on every request.
+                    disabled:
+                      type: boolean
+                      description: Make no route, even where the operator gives viewers one.
                 serviceType:
                   type: string
                   enum:
@@ -746,5 +749,311 @@ spec:
                       type: string
                       description: The query parameter that logs a browser in.
                   description: How the program takes VIEWER_TOKEN. Unset means it checks none.
+          required:
+            - spec
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: trainings.trainboard.dev
+spec:
+  group: trainboard.dev
+  scope: Namespaced
+  names:
+    kind: Training
+    plural: trainings
+    singular: training
+    categories:
+      - trainboard
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: State
+          jsonPath: ".status.phase"
+          type: string
+        - name: Serving
+          jsonPath: ".status.serving.phase"
+          type: string
+        - name: Age
+          jsonPath: ".metadata.creationTimestamp"
+          type: date
+        - name: Export
+          jsonPath: ".status.exportDir"
+          type: string
+          priority: 1
+        - name: Message
+          jsonPath: ".status.message"
+          type: string
+      subresources:
+        status: {}
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: "Four directories and a command: train, watch and serve."
+          properties:
+            spec:
+              type: object
+              properties:
+                image:
+                  type: string
+                  description: Unset means tensorflow/tensorflow:2.21.0, or with GPUs tensorflow/tensorflow:2.21.0-gpu.
+                command:
+                  type: array
+                  items:
+                    type: string
+                  description: May use $(DATA_DIR), $(MODEL_DIR), $(LOG_DIR) and $(EXPORT_DIR).
+                args:
+                  type: array
+                  items:
+                    type: string
+                workers:
+                  type: integer
+                  minimum: 1
+                  maximum: 10000
+                  description: "1 if unset."
+                parameterServers:
+                  type: integer
+                  minimum: 0
+                  maximum: 2147483647
+                  description: With any, a chief is added to coordinate them.
+                evaluator:
+                  type: boolean
+                gpusPerWorker:
+                  type: integer
+                  minimum: 0
+                  maximum: 2147483647
+                resources:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  description: Of each replica, as in a container.
+                env:
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  description: As in a container. These come after the directories' variables.
+                sharedMemory:
+                  type: string
+                  description: "The size of /dev/shm: 2Gi if unset."
+                podTemplate:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  description: Whatever else the pods need. The fields above win over it.
+                dataDir:
+                  type: string
+                  description: pvc://claim/dir, mounted read-only, or a bucket's URL.
+                modelDir:
+                  type: string
+                  description: For checkpoints. Unset means <storage>/<run>/checkpoints.
+                logDir:
+                  type: string
+                  description: What TensorBoard shows. Unset means <storage>/<run>/logs.
+                exportDir:
+                  type: string
+                  description: For numbered SavedModels. Unset means <storage>/<run>/export.
+                storage:
+                  type: string
+                  description: Holds the runs' folders. Unset makes the claim <name>-storage.
+                run:
+                  type: string
+                  pattern: "^[a-zA-Z0-9][-_.a-zA-Z0-9]*$"
+                  maxLength: 200
+                  description: The run's folder in storage. Unset makes a new one; an earlier one's name resumes it.
+                storageSize:
+                  type: string
+                  description: "Of the claim that is made: 10Gi if unset."
+                storageClass:
+                  type: string
+                  description: Of the claim that is made. Unset means the cluster's default.
+                accessMode:
+                  type: string
+                  enum:
+                    - ReadWriteMany
+                    - ReadWriteOnce
+                  description: "Of the claim that is made: ReadWriteOnce if unset."
+                tensorboard:
+                  type: boolean
+                  description: "Keep a TensorBoard on logDir: true if unset."
+                serve:
+                  type: boolean
+                  description: After success, serve exportDir from the Viewer <name>-serving.
+                server:
+                  type: object
+                  properties:
+                    type:
+                      type: string
+                      description: serving (TensorFlow Serving, the default), savedmodel (in the training image), or a ViewerType.
+                    image:
+                      type: string
+                    resources:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                suspend:
+                  type: boolean
+                  description: Stop the pods, and start them again when this is false.
+                runPolicy:
+                  type: object
+                  properties:
+                    restartPolicy:
+                      type: string
+                      enum:
+                        - Always
+                        - ExitCode
+                        - Never
+                        - OnFailure
+                      description: "Of every replica: OnFailure if unset."
+                    backoffLimit:
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                      description: "How many retries are allowed: 3 if unset."
+                    restartScope:
+                      type: string
+                      enum:
+                        - Job
+                        - Replica
+                      description: Unset restarts the whole Job, unless there are parameter servers.
+                    cleanPodPolicy:
+                      type: string
+                      enum:
+                        - All
+                        - None
+                        - Running
+                    ttlSecondsAfterFinished:
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                      description: Delete the TFJob and its TensorBoard this long after the end. The Training stays.
+                    activeDeadlineSeconds:
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                    startupTimeoutSeconds:
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                    finishGraceSeconds:
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                    schedulingPolicy:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: As in a TFJob.
+            status:
+              type: object
+              properties:
+                phase:
+                  type: string
+                  enum:
+                    - Failed
+                    - Pending
+                    - Restarting
+                    - Running
+                    - Succeeded
+                    - Suspended
+                reason:
+                  type: string
+                message:
+                  type: string
+                  description: What the training waits for, or why it failed.
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "False"
+                          - "True"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastUpdateTime:
+                        type: string
+                        format: date-time
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                startTime:
+                  type: string
+                  format: date-time
+                completionTime:
+                  type: string
+                  format: date-time
+                restarts:
+                  type: integer
+                failures:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      time:
+                        type: string
+                        format: date-time
+                      replica:
+                        type: string
+                      reason:
+                        type: string
+                      node:
+                        type: string
+                      exitCode:
+                        type: integer
+                      container:
+                        type: string
+                        description: The container that failed, if it was not the one that trains.
+                      message:
+                        type: string
+                        description: What Kubernetes said, if it was Kubernetes that stopped the pod.
+                      output:
+                        type: string
+                        description: The end of the container's log, or its termination message.
+                    required:
+                      - time
+                      - replica
+                      - reason
+                run:
+                  type: string
+                  description: The run's folder in storage.
+                dataDir:
+                  type: string
+                modelDir:
+                  type: string
+                logDir:
+                  type: string
+                exportDir:
+                  type: string
+                tensorboard:
+                  type: object
+                  properties:
+                    phase:
+                      type: string
+                    message:
+                      type: string
+                    url:
+                      type: string
+                serving:
+                  type: object
+                  properties:
+                    phase:
+                      type: string
+                    message:
+                      type: string
+                    url:
+                      type: string
+                  description: Its url is the model's, which :predict is added to.
+                jobUID:
+                  type: string
+                  description: Of the one TFJob that it ever has.
           required:
             - spec

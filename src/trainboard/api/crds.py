@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from trainboard.api.meta import Json
-from trainboard.api.resources import TFJOB, VIEWER, VIEWER_TYPE, Resource
+from trainboard.api.resources import TFJOB, TRAINING, VIEWER, VIEWER_TYPE, Resource
 from trainboard.api.schema import schema_of
 from trainboard.api.tfjob import TFJobSpec, TFJobStatus
+from trainboard.api.training import TrainingSpec, TrainingStatus
 from trainboard.api.viewer import ViewerSpec, ViewerStatus
 from trainboard.api.viewer_type import ViewerTypeSpec
 
@@ -45,6 +46,19 @@ def crds() -> list[Json]:
             ViewerTypeSpec,
             None,
             columns=[_column("Extends", ".spec.extends"), _AGE, _column("Description", ".spec.description")],
+        ),
+        _crd(
+            TRAINING,
+            "Four directories and a command: train, watch and serve.",
+            TrainingSpec,
+            TrainingStatus,
+            columns=[
+                _column("State", ".status.phase"),
+                _column("Serving", ".status.serving.phase"),
+                _AGE,
+                _column("Export", ".status.exportDir", wide=True),
+                _column("Message", ".status.message"),
+            ],
         ),
     ]
 

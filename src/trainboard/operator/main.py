@@ -18,6 +18,7 @@ from trainboard.operator.jobs import JobController
 from trainboard.operator.preflight import require_kinds, require_rights
 from trainboard.operator.rights import lease_key
 from trainboard.operator.settings import Settings
+from trainboard.operator.trainings import TrainingController
 from trainboard.operator.wiring import Wiring
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,8 @@ async def run_operator(kube: Kube, settings: Settings) -> None:
 async def wire_controllers(wiring: Wiring) -> None:
     if wiring.settings.enable_tfjob:
         JobController(wiring)
+    if wiring.settings.enable_training:
+        TrainingController(wiring)
     await viewers.wire(wiring)
 
 

@@ -1,0 +1,25 @@
+"""A Training that fits its schema: the remaining rules."""
+
+from __future__ import annotations
+
+import msgspec
+
+from trainboard.api.manifests.report import Report
+from trainboard.api.meta import Json
+from trainboard.api.training import Training
+from trainboard.api.training_validation import training_problems, training_warnings
+from trainboard.api.validation import Path
+
+ADVICE: dict[Path, str] = {
+    ("spec", "tfreplicaspecs"): "it is a field of a TFJob; a Training has workers, parameterServers and podTemplate",
+    ("spec", "ps"): "write parameterServers",
+    ("spec", "gpus"): "write gpusPerWorker",
+}
+
+
+def check(training: Json, report: Report) -> None:
+    typed = msgspec.convert(training, Training)
+    for problem in training_problems(typed.metadata, typed.spec):
+        report.problem(problem.path, problem.message)
+    for warning in () if report.failed else training_warnings(typed.spec):
+        report.warning(warning.path, warning.message)

@@ -1,0 +1,96 @@
+"""From one pod template and a few counts to a TFJob's spec. A Training and a pipeline step share these rules."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable
+
+from trainboard.api.core import Claim
+from trainboard.api.meta import Json
+from trainboard.api.names import child_name
+from trainboard.api.tfjob import JOB_NAME_LABEL, TRAINING_CONTAINER
+from trainboard.api.training import GPU, TrainingSpec
+
+_INJECT = "sidecar.istio.io/inject"
+
+
+def job_spec(template: Json, spec: TrainingSpec) -> Json:
+    """Of `spec`, only the counts and the run policy are read."""
+    policy = spec.run_policy
+    roles = {
+        role: {
+            "replicas": replicas,
+            "restartPolicy": policy.restart_policy,
+            "template": _for_role(template, spec.gpus_per_worker if role == "Worker" else 0),
+        }
+        for role, replicas in replica_counts(spec).items()
+    }
+    # All-reduce cannot go on without one of its workers. Parameter servers can.
+    scope = policy.restart_scope or ("Replica" if spec.parameter_servers else "Job")
+    passed = {name: value for name, value in policy.to_json().items() if name != "restartPolicy"}
+    run_policy = passed | {"backoffLimit": policy.backoff_limit, "restartScope": scope}
+    return {"addressing": "PerJob", "runPolicy": run_policy, "tfReplicaSpecs": roles}
+
+
+def replica_counts(spec: TrainingSpec) -> dict[str, int]:
+    servers = spec.parameter_servers
+    counts = {"Chief": min(servers, 1), "PS": servers, "Worker": spec.workers, "Evaluator": int(spec.evaluator)}
+    return {role: count for role, count in counts.items() if count}
+
+
+def volume_for(template: Json, claim: str) -> str:
+    """The name of the template's volume for a claim, added if need be. A pod that names a claim twice never starts."""
+    volumes = template["spec"].setdefault("volumes", [])
+    name: str | None = next((volume["name"] for volume in volumes if _claim(volume) == claim), None)
+    if name is None:
+        name = child_name(claim, "-claim")
+        volumes.append({"name": name, "persistentVolumeClaim": {"claimName": claim}})
+    return name
+
+
+def claims_in(template: Json) -> list[str]:
+    return [claim for volume in template["spec"].get("volumes", ()) if (claim := _claim(volume))]
+
+
+def single_node_claim(template: Json, claims: Iterable[Claim]) -> Claim | None:
+    """One of the template's claims that pods on two nodes cannot use together."""
+    for claim in claims:
+        volume = volume_for(template, claim.metadata.name)
+        mounts = [mount for each in template["spec"]["containers"] for mount in each.get("volumeMounts", ())]
+        written = any(mount["name"] == volume and not mount.get("readOnly") for mount in mounts)
+        shared = {"ReadWriteMany"} if written else {"ReadWriteMany", "ReadOnlyMany"}
+        if shared.isdisjoint(claim.status.access_modes or claim.spec.access_modes):
+            return claim
+    return None
+
+
+def keep_together(template: Json, job: str) -> None:
+    """The scheduler knows nothing of ReadWriteOnce. It lets the first pod that matches its own affinity go anywhere."""
+    term = {"labelSelector": {"matchLabels": {JOB_NAME_LABEL: job}}, "topologyKey": "kubernetes.io/hostname"}
+    affinity = template["spec"].setdefault("affinity", {}).setdefault("podAffinity", {})
+    affinity.setdefault("requiredDuringSchedulingIgnoredDuringExecution", []).append(term)
+
+
+def _for_role(template: Json, gpus: int) -> Json:
+    template = copy.deepcopy(template)
+    metadata, pod = template.setdefault("metadata", {}), template["spec"]
+    # A sidecar breaks TensorFlow's gRPC between replicas. Istio reads the label, and before 1.9 the annotation.
+    if all(_INJECT not in metadata.get(section, {}) for section in ("labels", "annotations")):
+        for section in ("labels", "annotations"):
+            metadata.setdefault(section, {})[_INJECT] = "false"
+
+    trainer = next(container for container in pod["containers"] if container["name"] == TRAINING_CONTAINER)
+    if gpus:
+        resources = trainer["resources"] = copy.deepcopy(trainer.get("resources", {}))  # init containers share it
+        resources.setdefault("limits", {})[GPU] = gpus
+        resources.get("requests", {}).pop(GPU, None)
+    # Clouds taint their GPU nodes with the name of the resource.
+    for resource in trainer.get("resources", {}).get("limits", {}):
+        if resource.endswith("/gpu") and all(each.get("key") != resource for each in pod.get("tolerations", ())):
+            pod.setdefault("tolerations", []).append({"key": resource, "operator": "Exists", "effect": "NoSchedule"})
+    return template
+
+
+def _claim(volume: Json) -> str | None:
+    claim: str | None = volume.get("persistentVolumeClaim", {}).get("claimName")
+    return claim

@@ -1,0 +1,153 @@
+"""The rules for a Training that its CRD's schema cannot hold. The client and the controller share them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from trainboard.api import names
+from trainboard.api.errors import InputError
+from trainboard.api.locations import parse_location
+from trainboard.api.meta import Json, Metadata, Model
+from trainboard.api.quantities import parse_quantity
+from trainboard.api.roles import without_nulls
+from trainboard.api.tfjob import SchedulingPolicy, TFJob, TFJobSpec
+from trainboard.api.training import DIRECTORIES, TrainingSpec, base_template
+from trainboard.api.training_pods import job_spec
+from trainboard.api.validation import Path, Problem, job_problems
+
+_UNAIDED = ("s3", "hdfs")
+
+
+class _Named(Model):
+    name: str
+
+
+class _Mount(_Named):
+    mount_path: str
+
+
+class _ClaimSource(Model):
+    claim_name: str
+
+
+class _Volume(_Named):
+    persistent_volume_claim: _ClaimSource | None = None
+
+
+class _Resources(Model):
+    requests: Json = {}
+    limits: Json = {}
+
+
+class _Container(Model):
+    name: str = ""
+    env: list[_Named] = []
+    volume_mounts: list[_Mount] = []
+    resources: _Resources | None = None
+
+
+class _PodAffinity(Model):
+    required_during_scheduling_ignored_during_execution: list[Json] = []
+
+
+class _Affinity(Model):
+    pod_affinity: _PodAffinity | None = None
+
+
+class _Pod(Model):
+    containers: list[_Container] = []
+    init_containers: list[_Container] = []
+    volumes: list[_Volume] = []
+    tolerations: list[Json] = []
+    image_pull_secrets: list[_Named] = []
+    affinity: _Affinity | None = None
+
+
+class _Template(Model):
+    metadata: Metadata | None = None
+    spec: _Pod | None = None
+
+
+class _Policy(Model):
+    scheduling_policy: SchedulingPolicy | None = None
+
+
+class _OpenFields(_Container):
+    """The shape of those parts of the spec's free-form fields that the layer reads."""
+
+    pod_template: _Template | None = None
+    run_policy: _Policy | None = None
+
+
+def training_problems(metadata: Metadata, spec: TrainingSpec) -> list[Problem]:
+    """Why the Training cannot start."""
+    if problems := [*_shape_problems(spec), *_location_problems(spec)]:
+        return problems
+    if len(metadata.name) > names.LIMIT:
+        limit = f"has {len(metadata.name)} characters, and the limit is {names.LIMIT}, as it becomes a label"
+        return [Problem(("metadata", "name"), limit)]
+    template, trainer = base_template(spec)
+    if not (spec.image or spec.pod_template or trainer.get("command")):
+        problems.append(Problem(("spec", "command"), "is missing; say what to run, such as [python, train.py]"))
+    export = parse_location(spec.export_dir or spec.storage or "pvc://own")
+    if spec.serve and spec.server.type == "serving" and export.scheme in _UNAIDED:
+        message = f"TensorFlow Serving cannot read {export}; put exportDir on a claim or in gs://"
+        problems.append(Problem(("spec", "serve"), message))
+    job = TFJob(metadata, msgspec.convert(job_spec(template, spec), TFJobSpec))
+    problems += [Problem(_as_written(each.path), each.message) for each in job_problems(job)[:1]]
+    return problems + list(_quantity_problems(spec))
+
+
+def training_warnings(spec: TrainingSpec) -> list[Problem]:
+    """What is legal, and will fail unless the image is made for it."""
+    return [
+        Problem(
+            ("spec", field),
+            f"TensorFlow cannot {'read' if field == 'dataDir' else 'write'} {scheme}:// unaided. Use a claim or gs://, "
+            "unless the image has tensorflow-io and the program imports it",
+        )
+        for field, text in _locations(spec).items()
+        if (scheme := parse_location(text).scheme) in _UNAIDED
+    ]
+
+
+def _locations(spec: TrainingSpec) -> dict[str, str]:
+    fields = {"storage": spec.storage} | {each.field: getattr(spec, each.attribute) for each in DIRECTORIES}
+    return {field: text for field, text in fields.items() if text}
+
+
+def _location_problems(spec: TrainingSpec) -> Iterator[Problem]:
+    for field, text in _locations(spec).items():
+        try:
+            if "://" not in text or not parse_location(text).scheme:
+                raise InputError(f"{text!r} is on no claim and in no bucket. Use pvc://CLAIM/DIR or gs://BUCKET/DIR.")
+        except InputError as error:
+            yield Problem(("spec", field), str(error).rstrip("."))
+
+
+def _shape_problems(spec: TrainingSpec) -> Iterator[Problem]:
+    try:
+        msgspec.convert(without_nulls(spec.to_json()), _OpenFields)
+    except msgspec.ValidationError as error:
+        message, _, path = str(error).partition(" - at `$")
+        steps = (int(step) if step.isdecimal() else step for step in re.findall(r"\w+", path))
+        yield Problem(("spec", *steps), message[0].lower() + message[1:])
+
+
+def _quantity_problems(spec: TrainingSpec) -> Iterator[Problem]:
+    amounts: dict[Path, object] = {("storageSize",): spec.storage_size, ("sharedMemory",): spec.shared_memory}
+    for side in ("requests", "limits"):
+        amounts |= {("resources", side, name): amount for name, amount in (spec.resources.get(side) or {}).items()}
+    for path, amount in amounts.items():
+        try:
+            parse_quantity(amount)
+        except InputError as error:
+            yield Problem(("spec", *path), str(error).rstrip("."))
+
+
+def _as_written(path: Path) -> Path:
+    """The field of the Training that a field of its TFJob came from."""
+    return ("spec", "podTemplate", *path[path.index("template") + 1 :]) if "template" in path else ("spec", "workers")

@@ -1,0 +1,174 @@
+"""The decision about one Training: make its TFJob once, report on it, and serve the result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import msgspec
+
+from trainboard.api.core import Claim
+from trainboard.api.diagnosis import quote, with_fix
+from trainboard.api.meta import Condition, Object
+from trainboard.api.plan import Notice, Plan, Refusal
+from trainboard.api.resources import VIEWER
+from trainboard.api.tfjob import Phase, TFJobStatus, ViewerSummary
+from trainboard.api.training import (
+    DIRECTORIES,
+    Training,
+    TrainingSpec,
+    TrainingStatus,
+    directories_of,
+    run_of,
+    storage_claim,
+)
+from trainboard.api.training_pods import claims_in, keep_together, replica_counts, single_node_claim
+from trainboard.api.training_validation import training_problems, training_warnings
+from trainboard.layers import training_job, training_serving
+from trainboard.layers.training_serving import NOTHING_EXPORTED, OwnImage
+
+_ENDED = ("Succeeded", "Failed")
+_LIVE_PHASES = ("Running", "Restarting", "Suspended")
+
+
+@dataclass(frozen=True)
+class Observed:
+    claim: Callable[[str], Claim | None]  # by name, since only the decision knows which claims matter
+    job: Object | None = None
+    departed: Object | None = None  # its job as last seen, if that was deleted while this process ran
+    server: Object | None = None
+    refusals: Sequence[Refusal] = ()
+
+
+def plan(stored: Object, observed: Observed, own: OwnImage, now: datetime) -> Plan:
+    plan, status = Plan(), msgspec.convert(stored.status, TrainingStatus)
+    before = (status.phase, status.reason)
+    training = Training(stored.metadata, msgspec.convert(stored.spec, TrainingSpec), status)
+
+    if (job := observed.job or observed.departed) and not status.job_uid and status.phase not in _ENDED:
+        status.job_uid = job.metadata.uid
+    if status.job_uid:
+        _follow(training, observed, now, plan)
+        _serve(training, observed, own, plan)
+    elif status.phase not in _ENDED:
+        _start(training, observed, now, plan)
+
+    if (status.phase, status.reason) != before and status.reason:
+        fine = status.reason in ("Succeeded", "Starting", *_LIVE_PHASES)
+        plan.notices.append(Notice("Normal" if fine else "Warning", status.reason, status.message))
+    plan.status = status.to_json()
+    return plan
+
+
+def _start(training: Training, observed: Observed, now: datetime, plan: Plan) -> None:
+    metadata, spec, status = training.metadata, training.spec, training.status
+    if problems := training_problems(metadata, spec):
+        return _fail(status, "InvalidSpec", f"{problems[0]}.", now)
+    if status.phase is None:
+        plan.notices += [Notice("Warning", "SpecWarning", f"{warning}.") for warning in training_warnings(spec)]
+
+    # Stored before the job is made, and never changed once it exists.
+    directories, status.run = directories_of(metadata, spec), run_of(metadata, spec)
+    for directory in DIRECTORIES:
+        setattr(status, directory.attribute, str(directories.get(directory, "")))
+
+    template = training_job.pod_template(training, directories)
+    claims = {name: observed.claim(name) for name in claims_in(template)}
+    found, ours = list(filter(None, claims.values())), storage_claim(metadata.name, spec)
+    several = sum(replica_counts(spec).values()) > 1
+    _enter(status, "Pending", "Starting", "Creating its TFJob.")
+    if not spec.storage and ours.name in claims and claims[ours.name] is None:
+        plan.creations.append(ours)
+    elif wait := _claim_trouble(claims, several):
+        _enter(status, "Pending", *wait)
+    else:
+        # The job waits for its claims to exist, because their access modes decide its template.
+        if binding := single_node_claim(template, found) if several else None:
+            keep_together(template, metadata.name)
+        plan.creations.append(training_job.job(training, template, binding.metadata.name if binding else ""))
+
+    for refusal in observed.refusals:
+        what = f"{refusal.resource.kind} {refusal.name}"
+        if refusal.permanent:
+            plan.creations.clear()
+            _fail(status, "InvalidSpec", f"The API server rejects {what}: {quote(refusal.message)}.", now)
+        else:
+            _enter(status, "Pending", "Refused", f"{what} cannot be created: {with_fix(refusal.message)}.")
+    return None
+
+
+def _claim_trouble(claims: dict[str, Claim | None], several: bool) -> tuple[str, str] | None:
+    for name, claim in claims.items():
+        if claim is None:
+            return "ClaimMissing", f"The claim {name} does not exist; create it, or correct the name."
+        if claim.metadata.deleting:
+            return "ClaimDeleting", f"The claim {name} is being deleted; wait for it to go, or use another."
+        if several and "ReadWriteOncePod" in claim.spec.access_modes:
+            fix = "use one worker, or a claim that is ReadWriteOnce or ReadWriteMany"
+            return "ClaimExclusive", f"The claim {name} is ReadWriteOncePod, so replicas cannot share it; {fix}."
+    return None
+
+
+def _follow(training: Training, observed: Observed, now: datetime, plan: Plan) -> None:
+    status = training.status
+    seen = (job for job in (observed.job, observed.departed) if job and job.metadata.uid == status.job_uid)
+    job = next(seen, None)
+    theirs = msgspec.convert(job.status if job else {}, TFJobStatus)
+    alive = job is not None and job is observed.job and not job.metadata.deleting
+
+    status.tensorboard = theirs.tensorboard if alive else None
+    if job and status.phase not in _ENDED:
+        _mirror(status, theirs, job.metadata.annotations.get(training_job.TOGETHER_ANNOTATION, ""))
+    if job and alive:
+        plan.patches += filter(None, [training_job.forwarded(training, job)])
+    elif status.phase not in _ENDED:
+        fix = f"to go on from its checkpoints, submit it again with --resume, or with spec.run: {status.run}"
+        _fail(status, "JobDeleted", f"Its TFJob was deleted, and is not made again; {fix}.", now)
+
+
+def _mirror(status: TrainingStatus, job: TFJobStatus, together_for: str) -> None:
+    # Kubeflow's operator writes conditions and no phase.
+    true = [each for each in job.conditions if each.status == "True" and each.type in (*_LIVE_PHASES, *_ENDED)]
+    phase = job.phase or (msgspec.convert({"phase": true[-1].type}, TFJobStatus).phase if true else None) or "Pending"
+    message = job.message or (true[-1].message if true else "Waiting for its TFJob to start.")
+    if phase == "Suspended":
+        message = "Suspended, until it is resumed or its queue admits it."
+    elif together_for and "cannot be scheduled" in message:
+        message += (
+            f" All replicas have to fit on one node, because they share the ReadWriteOnce claim {together_for}; "
+            "to spread them, use a ReadWriteMany claim or a bucket."
+        )
+    _enter(status, phase, "Starting" if phase == "Pending" else phase, message)
+    status.conditions, status.restarts, status.failures = job.conditions, job.restarts, job.failures
+    status.start_time, status.completion_time = job.start_time, job.completion_time
+
+
+def _serve(training: Training, observed: Observed, own: OwnImage, plan: Plan) -> None:
+    status, current = training.status, observed.server
+    if not training.spec.serve or status.phase != "Succeeded":
+        status.serving = None
+        plan.delete(VIEWER, current)
+    elif problems := training_problems(training.metadata, training.spec):
+        status.serving = ViewerSummary("Failed", str(problems[0]))
+    else:
+        plan.ensure(training_serving.viewer(training, own), current)
+        status.serving = training_serving.summary(training, current)
+        for refusal in observed.refusals:
+            status.serving = ViewerSummary("Failed" if refusal.permanent else "Waiting", refusal.message)
+
+    if status.serving and status.serving.message.startswith(NOTHING_EXPORTED):
+        _enter(status, "Succeeded", "NothingExported", f"{status.serving.message}.")
+    elif status.reason == "NothingExported":
+        ended = [each.message for each in status.conditions if each.type == "Succeeded"]
+        _enter(status, "Succeeded", "Succeeded", "".join(ended))
+
+
+def _enter(status: TrainingStatus, phase: Phase, reason: str, message: str) -> None:
+    status.phase, status.reason, status.message = phase, reason, message
+
+
+def _fail(status: TrainingStatus, reason: str, message: str, now: datetime) -> None:
+    _enter(status, "Failed", reason, message)
+    past = [condition for condition in status.conditions if condition.type not in _LIVE_PHASES]
+    status.conditions, status.completion_time = [*past, Condition("Failed", "True", reason, message, now, now)], now

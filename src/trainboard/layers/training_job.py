@@ -1,0 +1,101 @@
+"""The TFJob of a Training."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from trainboard.api.locations import Location, literal
+from trainboard.api.meta import Json, Object
+from trainboard.api.plan import Child, Patch
+from trainboard.api.resources import TFJOB
+from trainboard.api.training import DATA, TRAINING_LABEL, Directory, Training, base_template, path_under
+from trainboard.api.training_pods import job_spec, volume_for
+
+DATA_PATH = "/trainboard/data"
+CLAIMS_PATH = "/trainboard/claims"
+
+# The value of `suspend` that was last passed on. The job's own may differ, since Kueue sets it too.
+SUSPEND_ANNOTATION = "trainboard.dev/suspend"
+# The claim for whose sake the replicas share a node.
+TOGETHER_ANNOTATION = "trainboard.dev/one-node-for"
+
+_TTL = "ttlSecondsAfterFinished"
+
+
+def pod_template(training: Training, directories: Mapping[Directory, Location]) -> Json:
+    template, trainer = base_template(training.spec)
+    paths = {directory: _mount(template, trainer, directory, location) for directory, location in directories.items()}
+    variables = [{"name": directory.variable, "value": literal(path)} for directory, path in paths.items()]
+    trainer["env"] = [*variables, *trainer.get("env", ())]
+
+    if written := [path for directory, path in paths.items() if directory != DATA and directories[directory].is_claim]:
+        first = _maker(trainer, written)
+        template["spec"]["initContainers"] = [first, *template["spec"].get("initContainers", ())]
+    # The runtime's own has 64 MB, which NCCL and data loaders outgrow.
+    if _add_mount(trainer, {"name": "trainboard-shm", "mountPath": "/dev/shm"}):
+        memory = {"medium": "Memory", "sizeLimit": training.spec.shared_memory}
+        template["spec"].setdefault("volumes", []).append({"name": "trainboard-shm", "emptyDir": memory})
+    return template
+
+
+def job(training: Training, template: Json, together_for: str) -> Child:
+    name, wanted = training.metadata.name, training.spec
+    spec = job_spec(template, wanted)
+    spec["runPolicy"].pop(_TTL, None)  # it is passed on once the result is on record
+    if wanted.suspend:
+        spec["runPolicy"]["suspend"] = True
+    if wanted.tensorboard:
+        spec["tensorboard"] = {"logDir": training.status.log_dir}
+    annotations = {SUSPEND_ANNOTATION: str(wanted.suspend).lower()}
+    annotations |= {TOGETHER_ANNOTATION: together_for} if together_for else {}
+    return Child(TFJOB, name, {"spec": spec}, training.metadata.labels | {TRAINING_LABEL: name}, annotations)
+
+
+def forwarded(training: Training, current: Object) -> Patch | None:
+    """The few changes that reach a job that exists. Others edit it too, so nothing else is touched."""
+    wanted, suspend = training.spec, str(training.spec.suspend).lower()
+    changes: Json = {}
+    policy: Json = {}
+    if current.metadata.annotations.get(SUSPEND_ANNOTATION) != suspend:
+        policy["suspend"] = wanted.suspend
+    ttl = wanted.run_policy.ttl_seconds_after_finished
+    if training.status.completion_time and ttl is not None and _TTL not in current.spec.get("runPolicy", {}):
+        policy[_TTL] = ttl
+    if policy:
+        changes["runPolicy"] = policy
+    if wanted.tensorboard != ("tensorboard" in current.spec):
+        changes["tensorboard"] = {"logDir": training.status.log_dir} if wanted.tensorboard else None
+    patch = {"metadata": {"annotations": {SUSPEND_ANNOTATION: suspend}}, "spec": changes}
+    return Patch(TFJOB, current.metadata, patch) if changes else None
+
+
+def _mount(template: Json, trainer: Json, directory: Directory, location: Location) -> str:
+    """Returns the directory as the program must spell it.
+
+    Whole claims are mounted: the kubelet makes a missing subPath as root, which can lock the trainer out, and a
+    program can neither remove nor rename a mount point.
+    """
+    if not location.is_claim:
+        return str(location)
+    root = DATA_PATH if directory == DATA else f"{CLAIMS_PATH}/{location.host}"
+    mount: Json = {"name": volume_for(template, location.host), "mountPath": root}
+    _add_mount(trainer, mount | {"readOnly": True} if directory == DATA else mount)
+    return path_under(root, location)
+
+
+def _add_mount(container: Json, mount: Json) -> bool:
+    mounts = container.setdefault("volumeMounts", [])
+    if free := all(each["mountPath"].rstrip("/") != mount["mountPath"] for each in mounts):
+        mounts.append(mount)
+    return free
+
+
+def _maker(trainer: Json, paths: list[str]) -> Json:
+    """Makes the directories as the user who will write to them, and under the same quota."""
+    inherited = ("image", "imagePullPolicy", "resources", "securityContext")
+    return {name: trainer[name] for name in inherited if name in trainer} | {
+        "name": "make-directories",
+        "command": ["mkdir", "-p", *map(literal, paths)],
+        "volumeMounts": [mount for mount in trainer["volumeMounts"] if mount["mountPath"].startswith(CLAIMS_PATH)],
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+    }

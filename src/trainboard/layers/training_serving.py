@@ -1,0 +1,120 @@
+"""`spec.serve`: the Viewer that serves what a Training has exported."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from trainboard.api.locations import Location, literal, parse_location
+from trainboard.api.meta import Json, Object
+from trainboard.api.plan import Child
+from trainboard.api.resources import VIEWER
+from trainboard.api.roles import without_nulls
+from trainboard.api.tfjob import ViewerSummary
+from trainboard.api.training import EXPORT_LAYOUT, TRAINING_LABEL, Training, base_template, path_under, serving_name
+from trainboard.api.training_pods import volume_for
+
+NOTHING_EXPORTED = "Nothing was exported"
+
+_STORE_VARIABLES = ("GOOGLE_", "GCS_", "STORAGE_EMULATOR_", "AWS_", "S3_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+_CREDENTIAL_VOLUMES = {"secret", "configMap", "projected"}
+_RESTRICTED: Json = {
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+
+
+@dataclass(frozen=True)
+class OwnImage:
+    """Trainboard's."""
+
+    name: str
+    pull_secrets: tuple[str, ...] = ()
+
+
+def viewer(training: Training, own: OwnImage) -> Child:
+    name, server = training.metadata.name, training.spec.server
+    export = parse_location(training.status.export_dir)
+    theirs, trainer = base_template(training.spec)
+
+    program = _given(
+        env=[{"name": "MODEL_NAME", "value": name}],
+        resources=without_nulls(server.resources),
+        securityContext=trainer.get("securityContext"),
+    )
+    secrets = [each["name"] for each in theirs["spec"].get("imagePullSecrets", ())] + list(own.pull_secrets)
+    pod = _given(
+        containers=[program],
+        securityContext=_identity(theirs["spec"].get("securityContext", {})),
+        imagePullSecrets=[{"name": secret} for secret in dict.fromkeys(secrets)],
+    )
+    # The embedded cluster finds the training environment by one of these.
+    notes = theirs.get("metadata", {}).get("annotations", {})
+    notes = {key: value for key, value in notes.items() if key.startswith("trainboard.dev/")}
+    template = {"metadata": {"annotations": notes}, "spec": pod}
+    if export.is_claim:
+        pod["initContainers"] = [_export_check(template, export, own)]
+    else:
+        _inherit_access(pod, program, theirs["spec"], trainer)
+
+    image = server.image or (trainer["image"] if server.type == "savedmodel" else "")
+    spec = _given(type=server.type, path=str(export), image=image, podTemplateSpec=template)
+    return Child(VIEWER, serving_name(name), {"spec": spec}, {TRAINING_LABEL: name}, optional=True)
+
+
+def summary(training: Training, current: Object | None) -> ViewerSummary:
+    status = current.status if current else {}
+    phase, message, url = status.get("phase", "Pending"), status.get("message", ""), status.get("url", "")
+    export = parse_location(training.status.export_dir)
+    if NOTHING_EXPORTED in message:
+        message = _nothing_in(export)
+    elif status.get("reason") == "NotAnswering" and not export.is_claim:
+        message = f"No model has been loaded from {export} yet. It must hold {EXPORT_LAYOUT}"
+    return ViewerSummary(phase, message, url and f"{url.rstrip('/')}/v1/models/{training.metadata.name}")
+
+
+def _nothing_in(export: Location) -> str:
+    return f"{NOTHING_EXPORTED}: {export} should hold {EXPORT_LAYOUT}"
+
+
+def _export_check(template: Json, export: Location, own: OwnImage) -> Json:
+    """The kubelet tries it again, so a model that is copied in later is served."""
+    root, small = "/trainboard/export", {"cpu": "100m", "memory": "64Mi"}
+    as_root = template["spec"].get("securityContext", {}).get("runAsUser") == 0
+    return {
+        "name": "find-model",
+        "image": own.name,
+        "command": ["python", "-c", *map(literal, [_check_program(), path_under(root, export), _nothing_in(export)])],
+        "volumeMounts": [{"name": volume_for(template, export.host), "mountPath": root, "readOnly": True}],
+        "resources": {"requests": small, "limits": small},
+        "securityContext": _RESTRICTED | {"runAsNonRoot": not as_root},
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+    }
+
+
+@cache
+def _check_program() -> str:
+    return files(__package__).joinpath("training_export_check.py").read_text()
+
+
+def _inherit_access(pod: Json, program: Json, theirs: Json, trainer: Json) -> None:
+    """What let the trainer write to the bucket."""
+    credentials = {each["name"]: each for each in theirs.get("volumes", ()) if each.keys() & _CREDENTIAL_VOLUMES}
+    mounts = [each | {"readOnly": True} for each in trainer.get("volumeMounts", ()) if each["name"] in credentials]
+    program["env"] += [each for each in trainer.get("env", ()) if each["name"].upper().startswith(_STORE_VARIABLES)]
+    program |= _given(envFrom=trainer.get("envFrom"), volumeMounts=mounts)
+    volumes = [credentials[name] for name in dict.fromkeys(mount["name"] for mount in mounts)]
+    pod |= _given(volumes=volumes, serviceAccountName=theirs.get("serviceAccountName"))
+
+
+def _identity(context: Json) -> Json:
+    """The trainer's, but with fsGroup as a plain group, so that the volume is not re-owned."""
+    groups = [*context.get("supplementalGroups", ()), *filter(None, [context.get("fsGroup")])]
+    kept = {name: value for name, value in context.items() if not name.startswith("fsGroup")}
+    return kept | _given(supplementalGroups=groups)
+
+
+def _given(**fields: object) -> Json:
+    return {name: value for name, value in fields.items() if value}
