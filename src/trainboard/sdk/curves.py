@@ -1,0 +1,120 @@
+"""A job's loss, read from its TensorBoard, so that the training code needs no change.
+
+`choose_series` and `parse_points` are pure, for those who reach TensorBoard's routes in a way of their own.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import aiohttp
+import msgspec
+
+from trainboard.api.errors import ClusterError
+from trainboard.api.meta import Key
+from trainboard.api.resources import VIEWER
+from trainboard.api.viewer import Viewer
+from trainboard.kube.portforward import forward
+from trainboard.sdk import viewers
+from trainboard.sdk.connection import Cluster
+
+TAGS_ROUTE = "data/plugin/scalars/tags"  # answers {run: {tag: ...}}
+SCALARS_ROUTE = "data/plugin/scalars/scalars"  # takes run and tag, and answers [[time, step, value], ...]
+
+_TIMEOUT = aiohttp.ClientTimeout(total=10)
+_USUAL_TAGS = ("loss", "batch_loss", "epoch_loss")
+_HELD_OUT = ("val", "eval", "test")
+_BARS = "▁▂▃▄▅▆▇█"
+
+
+class Series(NamedTuple):
+    run: str
+    tag: str
+
+
+class Point(NamedTuple):
+    step: int
+    value: float  # not finite once training has diverged
+
+
+@dataclass(frozen=True)
+class Curve:
+    series: Series
+    points: list[Point]  # by step, and never empty
+
+
+def choose_series(tags: Mapping[str, Iterable[str]]) -> Series | None:
+    """The training loss among each run's tags: not a held-out one, and the total rather than one of its terms."""
+
+    def rank(series: Series) -> tuple[object, ...]:
+        words = f"{series.run}/{series.tag}".lower().replace("_", "/").split("/")
+        name = series.tag.lower().rpartition("/")[2]
+        usual = _USUAL_TAGS.index(name) if name in _USUAL_TAGS else len(_USUAL_TAGS)
+        return any(word.startswith(_HELD_OUT) for word in words), usual, len(series.tag), series
+
+    losses = (Series(run, tag) for run, names in tags.items() for tag in names if "loss" in tag.lower())
+    return min(losses, key=rank, default=None)
+
+
+def parse_points(rows: Iterable[Sequence[Any]]) -> list[Point]:
+    """A job that resumes from a checkpoint writes some steps again. What it wrote last is what counts."""
+    points: list[Point] = []
+    for _, step, value in rows:
+        while points and points[-1].step >= step:
+            points.pop()
+        points.append(Point(int(step), float(value)))  # NaN and the infinities come as text
+    return points
+
+
+def sparkline(points: Sequence[Point], width: int = 30) -> str:
+    """Each bar is the mean of its share of the points. One that is not finite shows as `!`."""
+    count = min(width, len(points))
+    shares = [points[len(points) * index // count : len(points) * (index + 1) // count] for index in range(count)]
+    means = [sum(point.value / len(share) for point in share) for share in shares]
+    finite = list(filter(math.isfinite, means)) or [0.0]
+    low, span = min(finite), (max(finite) - min(finite)) or 1.0
+    return "".join(_BARS[round((mean - low) / span * 7)] if math.isfinite(mean) else "!" for mean in means)
+
+
+async def read_loss(cluster: Cluster, namespace: str, name: str) -> Curve | None:
+    """From the Viewer of that name. None if it is not ready, which this never changes, or has no loss yet."""
+    manifest = await cluster.kube.find(VIEWER, namespace, name)
+    if manifest is None or (viewer := msgspec.convert(manifest, Viewer)).status.phase != "Ready":
+        return None
+    pod, token = await viewers.ready_pod(cluster, viewer), await viewers.token_of(cluster, viewer)
+    headers = viewer.status.token.headers(token) if viewer.status.token and token else {}
+
+    async def target() -> tuple[Key, int]:
+        return pod.metadata.key, viewer.status.port
+
+    try:
+        async with (
+            forward(cluster.kube, target) as port,
+            aiohttp.ClientSession(headers=headers, timeout=_TIMEOUT, raise_for_status=True) as http,
+        ):
+            base = f"http://127.0.0.1:{port}{viewer.status.path}"
+            async with http.get(base + TAGS_ROUTE) as answer:
+                if (series := choose_series(await answer.json())) is None:
+                    return None
+            async with http.get(base + SCALARS_ROUTE, params=series._asdict()) as answer:
+                points = parse_points(await answer.json())
+    except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+        raise ClusterError(f"The TensorBoard {name} gave no curves: {error or 'no answer in time'}.") from error
+    return Curve(series, points) if points else None
+
+
+async def follow_loss(cluster: Cluster, namespace: str, name: str, *, seconds: float = 2) -> AsyncGenerator[Curve]:
+    """The curve each time that it has grown, for ever. It rides out a TensorBoard that is away."""
+    last = None
+    while True:
+        curve = None
+        with suppress(ClusterError):
+            curve = await read_loss(cluster, namespace, name)
+        if curve and last != (last := (curve.series, curve.points[-1].step)):
+            yield curve
+        await asyncio.sleep(seconds)
