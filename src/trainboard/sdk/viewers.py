@@ -182,7 +182,7 @@ async def until_ready(
                 if item is None and seen:
                     raise NotFound(404, f"The viewer {name} has been deleted.")
                 seen, news = item is not None, ""
-                if item and _is_current(item):
+                if item and is_current(item):
                     status = read_status(item)
                     if status.phase == "Ready":
                         return Viewer(item.metadata, msgspec.convert(item.spec, ViewerSpec), status)
@@ -270,7 +270,7 @@ async def _entrance(cluster: Cluster, viewer: Viewer) -> str:
     return f"{viewer.status.path}?{urlencode({use.parameter: await token_of(cluster, viewer)})}"
 
 
-def _is_current(viewer: Object) -> bool:
+def is_current(viewer: Object) -> bool:
     """Whether the status answers the latest edit, and a stop has not been overtaken by use."""
     status = read_status(viewer)
     used_since = status.last_used_mark != viewer.metadata.annotations.get(LAST_USED_ANNOTATION, "")
