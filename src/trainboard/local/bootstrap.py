@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+from contextlib import suppress
 
 from trainboard.api.crds import crds
-from trainboard.api.errors import ApiError, ClusterError, Unreachable
+from trainboard.api.errors import ApiError, ClusterError, Conflict, Unreachable
 from trainboard.api.meta import Json
-from trainboard.api.resources import CRD, SERVICE_ACCOUNT
+from trainboard.api.resources import CRD, SERVICE_ACCOUNT, VIEWER_TYPE
 from trainboard.kube import Kube
 from trainboard.local import credentials
 from trainboard.local.home import Home
@@ -38,6 +39,13 @@ async def install_crds(kube: Kube) -> None:
                 raise ClusterError(f"The CRD {name} was not accepted. See `kubectl describe crd {name}`.") from None
 
     await asyncio.gather(*map(install, crds()))
+
+
+async def install_viewer_types(kube: Kube) -> None:
+    """TensorFlow Serving comes only as an image, and images do not run here. A user's own override is kept."""
+    head = {"apiVersion": VIEWER_TYPE.api_version, "kind": VIEWER_TYPE.kind, "metadata": {"name": "serving"}}
+    with suppress(Conflict):
+        await kube.create(VIEWER_TYPE, head | {"spec": {"extends": "savedmodel"}})
 
 
 async def default_account_exists(kube: Kube) -> bool:

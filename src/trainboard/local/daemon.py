@@ -66,6 +66,7 @@ async def serve(home: Home, programs: Path, *, operator: bool) -> None:
 
         # Before the controller manager, whose garbage collector looks for new kinds only every 30 seconds.
         await bootstrap.install_crds(kube)
+        await bootstrap.install_viewer_types(kube)
         await storage.install_class(kube)
         tasks.create_task(control_plane.keep_running("kube-controller-manager"))
         tasks.create_task(control_plane.keep_running("kube-scheduler"))

@@ -83,6 +83,26 @@ serving:
             requests: {cpu: 100m, memory: 512Mi}
             limits: {cpu: "2", memory: 4Gi}
 
+savedmodel:
+  description: The same routes from a small Python server, which runs in any image that has TensorFlow
+  port: 8501
+  objectStores: [gs]
+  volumeRole: Owner
+  readinessPath: v1/models/$(MODEL_NAME)/metadata
+  podTemplate:
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 5
+      containers:
+        - image: tensorflow/tensorflow:2.21.0
+          command: [python, -c, !program run_savedmodel.py]
+          env:
+            - {name: MODEL_NAME, value: $(VIEWER_NAME)}
+          resources:
+            requests: {cpu: 100m, memory: 512Mi}
+            limits: {cpu: "2", memory: 4Gi}
+
 notebook:
   description: A notebook image made for Kubeflow, which starts itself under NB_PREFIX
   port: 8888
