@@ -13,6 +13,7 @@ from trainboard.api.resources import Resource
 from trainboard.jobs.gang import pod_group_resource
 from trainboard.kube import Kube
 from trainboard.operator.settings import Settings
+from trainboard.operator.viewer_layers import replaced_kinds
 from trainboard.viewers.routes import route_kinds
 
 _OWN_REVIEW = Resource("authorization.k8s.io/v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews", False)
@@ -77,13 +78,10 @@ def _namespaced(settings: Settings) -> Iterator[Right]:
         yield from _reconciles(kinds.TRAINING)
         yield from _manages(kinds.TFJOB, kinds.VIEWER)
         yield from allow(kinds.CLAIM, "get list watch create")
-    layers = {
-        kinds.TENSORBOARD: settings.enable_tensorboard,
-        kinds.PVC_VIEWER: settings.enable_pvcviewer,
-        kinds.NOTEBOOK: settings.enable_notebook,
-    }
-    for layer in filter(layers.get, layers):
+    for layer, leftovers in replaced_kinds(settings).items():
         yield from _reconciles(layer) + _manages(kinds.VIEWER)
+        for kind in leftovers:  # what Kubeflow's controller made
+            yield from allow(kind, "list watch delete")
     if settings.enable_notebook:
         yield from allow(kinds.NOTEBOOK, "patch")  # an idle one is stopped by an annotation
 

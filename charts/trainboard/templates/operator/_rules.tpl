@@ -19,6 +19,13 @@ The operator's rights. A test keeps them equal to trainboard/operator/rights.py,
   verbs: [get, list, watch, create, patch, delete]
 {{- end }}
 
+{{/* Takes (list GROUP PLURAL) of a kind that one of Kubeflow's controllers leaves behind. */}}
+{{- define "trainboard.operator.clears" }}
+- apiGroups: [{{ first . | quote }}]
+  resources: [{{ last . }}]
+  verbs: [list, watch, delete]
+{{- end }}
+
 {{- define "trainboard.operator.namespacedRules" }}
 {{- $on := .Values.controllers -}}
 - apiGroups: [""]
@@ -82,6 +89,16 @@ The operator's rights. A test keeps them equal to trainboard/operator/rights.py,
 - apiGroups: [kubeflow.org]
   resources: [notebooks]
   verbs: [patch]
+{{- include "trainboard.operator.clears" (list "apps" "statefulsets") }}
+{{- end }}
+{{- if or $on.tensorboard $on.pvcviewer }}
+{{- include "trainboard.operator.clears" (list "apps" "deployments") }}
+{{- end }}
+{{- if or $on.tensorboard $on.pvcviewer $on.notebook }}
+{{- include "trainboard.operator.clears" (list "" "services") }}
+{{- if .Values.viewers.istio.enabled }}
+{{- include "trainboard.operator.clears" (list "networking.istio.io" "virtualservices") }}
+{{- end }}
 {{- end }}
 
 {{- if or $on.tfjob $on.training $on.tensorboard $on.pvcviewer $on.notebook }}

@@ -12,14 +12,13 @@
   "CUSTOM_CLUSTER_DOMAIN" .Values.jobs.clusterDomain
   "GANG_SCHEDULER_NAME" .Values.jobs.gangScheduler
 }}
-{{- if .Values.controllers.viewer }}
 {{- $viewers := .Values.viewers }}
 {{- $pullSecrets := list }}
 {{- range .Values.imagePullSecrets }}
 {{- $pullSecrets = append $pullSecrets .name }}
 {{- end }}
 {{- $settings = merge $settings (dict
-  "TRAINBOARD_TOKEN_KEY_FILE" "/var/run/secrets/trainboard/key"
+  "TRAINBOARD_TOKEN_KEY_FILE" (ternary "/var/run/secrets/trainboard/key" "" .Values.controllers.viewer)
   "TENSORBOARD_IMAGE" $viewers.tensorboardImage
   "VIEWER_PULL_SECRETS" (join "," $pullSecrets)
   "VIEWER_PRIORITY_CLASS" $viewers.priorityClassName
@@ -30,7 +29,6 @@
 {{- end }}
 {{- with $viewers.gatewayAPI.gateway }}
 {{- $settings = merge $settings (dict "HTTP_ROUTE_GATEWAY" . "HTTP_ROUTE_HOST" $viewers.gatewayAPI.host) }}
-{{- end }}
 {{- end }}
 {{- range $controller, $on := .Values.controllers }}
 {{- $_ := set $settings (print "ENABLE_" (upper $controller)) (toString $on) }}

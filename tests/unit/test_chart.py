@@ -1,0 +1,150 @@
+"""What the chart renders. tests/e2e/test_install.py installs it."""
+
+import json
+import shutil
+import sys
+from importlib.metadata import version
+
+import pytest
+from ruamel.yaml import YAML
+
+from tests.e2e.cluster import tools
+from tests.e2e.cluster.processes import ClusterError, run
+from tests.e2e.harness import CHART
+from trainboard.api.crds import crds
+from trainboard.api.manifests import to_yaml
+from trainboard.operator.rights import Right, cluster_rights, required_rights
+from trainboard.operator.settings import Settings, all_settings
+
+CONTROLLERS = ("tfjob", "viewer", "training", "tensorboard", "pvcviewer", "notebook")
+EVERYTHING = {
+    "imagePullSecrets": [{"name": "one"}, {"name": "two"}],
+    "controllers": dict.fromkeys(CONTROLLERS, True),
+    "jobs": {"gangScheduler": "volcano", "clusterDomain": "cluster.local"},
+    "viewers": {
+        "tensorboardImage": "board:1",
+        "priorityClassName": "low",
+        "baseURL": "https://ml.example.com",
+        "istio": {"enabled": True},
+        "gatewayAPI": {"gateway": "infra/web"},
+    },
+}
+VALUES = {
+    "defaults": {},
+    "everything": EVERYTHING,
+    "scheduler-plugins": {"jobs": {"gangScheduler": "coscheduler"}},
+    "one namespace": {"watchNamespace": "team"},
+    "no cluster roles": {"watchNamespace": "team", "rbac": {"clusterRoles": False}},
+    **{f"only {name}": {"controllers": {each: each == name for each in CONTROLLERS}} for name in CONTROLLERS},
+}
+
+
+@pytest.fixture(scope="module")
+def render():
+    helm = shutil.which("helm")
+    if not helm and sys.platform != "linux":
+        pytest.skip("helm is not installed")
+    command = (helm or tools.conda(*tools.CLIENTS) / "bin" / "helm", "template", "trainboard", CHART)
+
+    def render(values):
+        given = json.dumps({"image": "trainboard:1"} | values)
+        text = run(*command, "--namespace=home", "--kube-version=1.34.0", "--values=-", input=given)
+        return [item for item in YAML(typ="safe").load_all(text) if item]
+
+    return render
+
+
+def of(objects, component, *kinds):
+    labelled = (item for item in objects if item["metadata"]["labels"]["app.kubernetes.io/component"] == component)
+    return [item for item in labelled if item["kind"] in kinds]
+
+
+def operator_pod(objects):
+    (deployment,) = of(objects, "operator", "Deployment")
+    return deployment["spec"]["template"]["spec"]
+
+
+def variables(objects):
+    return {variable["name"]: variable["value"] for variable in operator_pod(objects)["containers"][0]["env"]}
+
+
+def granted(roles):
+    return {
+        Right(group, resource, verb, subresource, role["metadata"].get("namespace", ""), name)
+        for role in roles
+        for rule in role["rules"]
+        for group in rule["apiGroups"]
+        for resource, _, subresource in (path.partition("/") for path in rule["resources"])
+        for verb in rule["verbs"]
+        for name in rule.get("resourceNames", [""])
+    }
+
+
+def test_the_crds_are_those_that_the_command_prints():
+    assert (CHART / "crds" / "crds.yaml").read_text() == to_yaml(crds()), "Run `make crds`."
+
+
+def test_the_chart_has_the_version_of_the_package():
+    chart = YAML(typ="safe").load(CHART / "Chart.yaml")
+    assert chart["version"] == chart["appVersion"] == version("trainboard")
+
+
+@pytest.mark.parametrize("values", VALUES.values(), ids=VALUES)
+def test_the_operator_gets_exactly_the_rights_that_its_settings_need(render, values):
+    objects = render(values)
+    settings = Settings.from_environment(variables(objects))
+    needed = required_rights(settings, "home")
+    if values.get("rbac", {}).get("clusterRoles", True):
+        needed |= cluster_rights(settings)
+    else:
+        assert not [item for item in objects if item["kind"].startswith("Cluster")]
+    assert granted(of(objects, "operator", "Role", "ClusterRole")) == needed
+
+
+def test_no_role_can_read_a_secret_or_has_a_wildcard(render):
+    rights = granted(item for item in render(EVERYTHING) if "rules" in item)
+    assert {right.verb for right in rights if right.resource == "secrets"} == {"create"}
+    assert not [right for right in rights if "*" in right]
+
+
+def test_every_variable_is_a_setting_and_reaches_it(render):
+    given = variables(render(EVERYTHING))
+    assert given.keys() <= {item.metadata["variable"] for item in all_settings()}
+    viewers = Settings.from_environment(given).viewers
+    assert (viewers.image, viewers.viewer_pull_secrets, viewers.istio) == ("trainboard:1", "one,two", True)
+
+
+def test_a_variable_of_the_users_replaces_the_charts(render):
+    variable = {"name": "LOG_FORMAT", "value": "text"}
+    env = operator_pod(render({"operator": {"env": [variable]}}))["containers"][0]["env"]
+    assert [each for each in env if each["name"] == "LOG_FORMAT"] == [variable]
+
+
+def test_a_key_of_the_users_is_mounted_and_none_is_made(render):
+    objects = render({"viewers": {"keySecret": "mine"}})
+    assert not [item for item in objects if item["kind"] == "Secret"]
+    assert operator_pod(objects)["volumes"][0]["secret"]["secretName"] == "mine"
+
+
+def test_the_user_roles_aggregate_and_view_only_reads(render):
+    roles = {role["metadata"]["name"]: role for role in of(render({}), "user-roles", "ClusterRole")}
+    for level in ("view", "edit"):
+        labels = roles[f"trainboard-{level}"]["metadata"]["labels"]
+        assert labels[f"rbac.authorization.k8s.io/aggregate-to-{level}"] == "true"
+        assert labels[f"rbac.authorization.kubeflow.org/aggregate-to-kubeflow-{level}"] == "true"
+    assert {right.verb for right in granted([roles["trainboard-view"]])} == {"get", "list", "watch"}
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"image": ""}, "--set image="),
+        ({"watchNamespaces": "team"}, "watchNamespaces"),
+        ({"watchNamespace": "a,b"}, "watchNamespace"),
+        ({"controllers": {"tfjob": "no"}}, "tfjob"),
+        ({"rbac": {"clusterRoles": False}}, "Set watchNamespace"),
+    ],
+)
+def test_bad_values_are_refused_by_name(render, values, message):
+    with pytest.raises(ClusterError, match=message):
+        render(values)
