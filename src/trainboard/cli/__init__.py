@@ -9,7 +9,7 @@ import sys
 import typer
 
 from trainboard.api.errors import TrainboardError
-from trainboard.cli import common, convert, describe, get, jobs, local, operator, run, viewers
+from trainboard.cli import common, convert, describe, doctor, get, jobs, local, operator, run, viewers
 
 app = typer.Typer(
     name="trainboard",
@@ -30,7 +30,9 @@ app.command()(jobs.wait)
 app.command()(jobs.suspend)
 app.command()(jobs.resume)
 app.command()(jobs.delete)
+app.command()(viewers.view)
 app.command("open")(viewers.open_viewer)
+app.command()(doctor.doctor)
 app.command()(convert.convert)
 app.command()(convert.crds)
 # Its flags, and so its help, come from the operator's settings.

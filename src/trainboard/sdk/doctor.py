@@ -1,0 +1,224 @@
+"""What in a cluster would stop Trainboard from working, and the fix. It changes nothing."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from trainboard.api.crd_gaps import INSTALL_CRDS, describe_gaps, gaps
+from trainboard.api.crds import crds
+from trainboard.api.errors import Forbidden, InputError
+from trainboard.api.meta import Json, Key
+from trainboard.api.resources import CONFIG_MAP, CRD, DEPLOYMENT, POD, STORAGE_CLASS, TFJOB, VIEWER, Resource
+from trainboard.operator.preflight import is_served
+from trainboard.operator.rights import allow, describe_rights, missing_rights, required_rights
+from trainboard.operator.settings import Settings
+from trainboard.sdk.connection import Cluster
+from trainboard.sdk.rivals import TFJOB_WEBHOOK, rivals_in
+
+Level = Literal["ok", "unchecked", "warning", "problem"]
+
+_OPERATOR_LABELS = "app.kubernetes.io/name=trainboard,app.kubernetes.io/component=operator"
+_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+_WEBHOOKS = Resource(
+    "admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", False
+)
+_INSTALL = "helm install trainboard charts/trainboard -n trainboard --create-namespace --set image=IMAGE"
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    level: Level
+    message: str
+    fix: str = ""
+
+
+_Result = tuple[Level, str, str]
+
+
+@dataclass(frozen=True)
+class _Operator:
+    """One that the chart has installed."""
+
+    deployment: Json
+    settings: Settings
+
+    @property
+    def key(self) -> Key:
+        return Key(self.deployment["metadata"]["namespace"], self.deployment["metadata"]["name"])
+
+
+async def diagnose(cluster: Cluster) -> list[Finding]:
+    """For the cluster's namespace. What the user may not look at is reported as unchecked."""
+    doctor = _Doctor(cluster)
+    checks: dict[str, Callable[[], AsyncIterator[_Result]]] = {
+        "CRDs": doctor.crds,
+        "operator": doctor.operator,
+        "operator's rights": doctor.operator_rights,
+        "other controllers": doctor.rivals,
+        "webhooks": doctor.webhooks,
+        "storage": doctor.storage,
+        "your rights": doctor.user_rights,
+    }
+    findings = []
+    for name, check in checks.items():
+        try:
+            async for result in check():
+                findings.append(Finding(name, *result))
+        except Forbidden as error:
+            findings.append(Finding(name, "unchecked", f"{error}.", "Ask an administrator to run `trainboard doctor`."))
+    return findings
+
+
+class _Doctor:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster, self._kube, self._namespace = cluster, cluster.kube, cluster.namespace
+        self._operators: list[_Operator] = []  # those for the namespace, once `operator` has looked
+
+    @property
+    def _settings(self) -> Settings:
+        """Before Trainboard is installed, the cluster is judged by the defaults."""
+        return self._operators[0].settings if self._operators else Settings()
+
+    async def crds(self) -> AsyncIterator[_Result]:
+        ours = {crd["metadata"]["name"]: crd["spec"] for crd in crds()}
+        # First what anyone may ask, so that a user who may not read CRDs still learns of a missing one.
+        missing = [name for name, spec in ours.items() if not await is_served(self._kube, _resource(spec))]
+        if missing:
+            yield "problem", f"Not installed: {', '.join(missing)}.", f"Run: {INSTALL_CRDS}"
+        whole = not missing
+        for name, spec in ours.items():
+            installed = None if name in missing else await self._kube.find(CRD, None, name)
+            if installed and (found := gaps(installed["spec"], spec)):
+                whole = False
+                message = f"{describe_gaps(name, found)} The operator pauses for this kind."
+                yield "problem", message, f"Run: {INSTALL_CRDS}"
+        if whole:
+            yield "ok", f"All {len(ours)} are installed, with every field.", ""
+
+    async def operator(self) -> AsyncIterator[_Result]:
+        if self._cluster.local:
+            yield "ok", "It is part of the embedded cluster.", ""
+            return
+        deployments, installed = await self._kube.list(DEPLOYMENT, labels=_OPERATOR_LABELS), []
+        for deployment in deployments:
+            try:
+                installed.append(_Operator(deployment, _settings_of(deployment)))
+            except InputError as error:
+                message = f"{_Operator(deployment, Settings()).key} cannot start: {error}"
+                yield "problem", message, "Mend the chart's values, and run `helm upgrade`."
+        self._operators = [each for each in installed if each.settings.namespace in ("", self._namespace)]
+        if installed and not self._operators:
+            watched = ", ".join(sorted({each.settings.namespace for each in installed}))
+            fix = "Choose that namespace with -n, or change the chart's value watchNamespace."
+            yield "problem", f"It acts on {watched}, and not on {self._namespace}.", fix
+        elif not deployments:
+            yield "problem", "No operator from the chart is running, so jobs would never start.", f"Run: {_INSTALL}"
+        for operator in self._operators:
+            yield await self._health(operator)
+
+    async def _health(self, operator: _Operator) -> _Result:
+        spec, status = operator.deployment["spec"], operator.deployment.get("status", {})
+        ready = status.get("readyReplicas")
+        if ready and not status.get("unavailableReplicas"):
+            return "ok", f"{operator.key} is running, with {ready} of {spec['replicas']} replicas ready.", ""
+        namespace, name = operator.key
+        if not spec["replicas"]:
+            fix = f"Run: kubectl -n {namespace} scale deployment {name} --replicas=1"
+            return "problem", f"{operator.key} is not running: it is scaled to 0.", fix
+        selector = ",".join(f"{label}={value}" for label, value in spec["selector"]["matchLabels"].items())
+        causes = [_why_down(pod) for pod in await self._kube.list(POD, namespace, labels=selector)]
+        causes += [each["message"] for each in status.get("conditions", ()) if each["type"] == "ReplicaFailure"]
+        cause = next(filter(None, causes), "it is starting, or fails its readiness probe").rstrip(".")
+        fix = f"Mend that. For more: kubectl -n {namespace} describe pods -l {selector}"
+        if ready:  # as in an upgrade that is stuck, where the old replica goes on working
+            return "warning", f"{operator.key} is running, but one of its replicas is not: {cause}.", fix
+        return "problem", f"{operator.key} is not running: {cause}.", fix
+
+    async def operator_rights(self) -> AsyncIterator[_Result]:
+        for operator in self._operators:
+            pod = operator.deployment["spec"]["template"]["spec"]
+            account = Key(operator.key.namespace, pod.get("serviceAccountName", "default"))
+            needed = required_rights(operator.settings, account.namespace)
+            if missing := await missing_rights(self._kube, needed, account):
+                fix = "Restore its roles with `helm upgrade`. Switch things on by the chart's values, not by variables."
+                yield "problem", f"The service account {account} may not: {describe_rights(missing)}.", fix
+            else:
+                yield "ok", f"The service account {account} has all that its settings need.", ""
+
+    async def rivals(self) -> AsyncIterator[_Result]:
+        deployments = await self._kube.list(DEPLOYMENT)
+        rivals = [rival for deployment in deployments for rival in rivals_in(deployment, self._settings)]
+        for rival in rivals:
+            message = f"{rival.deployment} also acts on {rival.resource.kind}s, and the two undo each other's work."
+            yield "problem", message, rival.fix
+        if len(self._operators) > 1:
+            names = " and ".join(str(each.key) for each in self._operators)
+            fix = "Uninstall one, or give each its own watchNamespace."
+            yield "problem", f"{names} each act on {self._namespace}.", fix
+        elif not rivals:
+            yield "ok", "None that is known acts on the same kinds.", ""
+
+    async def webhooks(self) -> AsyncIterator[_Result]:
+        for configuration in await self._kube.list(_WEBHOOKS) if self._settings.enable_tfjob else ():
+            if any(webhook["name"] == TFJOB_WEBHOOK for webhook in configuration.get("webhooks", ())):
+                message = "training-operator's webhook refuses every TFJob once its TFJob controller is off."
+                patch = json.dumps({"webhooks": [{"name": TFJOB_WEBHOOK, "$patch": "delete"}]})
+                name = configuration["metadata"]["name"]
+                yield "problem", message, f"Run: kubectl patch validatingwebhookconfiguration {name} -p '{patch}'"
+
+    async def storage(self) -> AsyncIterator[_Result]:
+        classes = [item["metadata"] for item in await self._kube.list(STORAGE_CLASS)]
+        if defaults := [each["name"] for each in classes if each.get("annotations", {}).get(_DEFAULT_CLASS) == "true"]:
+            yield "ok", f"The default storage class is {', '.join(defaults)}.", ""
+            return
+        name = classes[0]["name"] if len(classes) == 1 else "NAME"
+        mark = f"kubectl annotate storageclass {name} {_DEFAULT_CLASS}=true --overwrite"
+        fix = f"Name a class in each claim, or run: {mark}" if classes else f"Install a provisioner, and run: {mark}"
+        yield "warning", "There is no default storage class, so a claim that names none gets no new volume.", fix
+
+    async def user_rights(self) -> AsyncIterator[_Result]:
+        rights = [
+            *allow(TFJOB, "get list watch create patch delete"),
+            *allow(VIEWER, "get list watch create patch delete"),
+            *allow(POD, "list watch"),
+            *allow(POD, "get", "log"),
+            *allow(POD, "get create", "portforward"),
+            *allow(CONFIG_MAP, "create"),
+        ]
+        if missing := await missing_rights(self._kube, (each._replace(namespace=self._namespace) for each in rights)):
+            binding = f"kubectl -n {self._namespace} create rolebinding NAME --clusterrole=edit --user=YOU"
+            yield "problem", f"You may not: {describe_rights(missing)}.", f"Ask an administrator to run: {binding}"
+        else:
+            yield "ok", f"You may run jobs and open viewers in {self._namespace}.", ""
+
+
+def _resource(crd: Json) -> Resource:
+    return Resource(f"{crd['group']}/{crd['versions'][0]['name']}", crd["names"]["kind"], crd["names"]["plural"])
+
+
+def _settings_of(deployment: Json) -> Settings:
+    variables = deployment["spec"]["template"]["spec"]["containers"][0].get("env", ())
+    return Settings.from_environment({variable["name"]: variable.get("value", "") for variable in variables})
+
+
+def _why_down(pod: Json) -> str:
+    for container in pod["status"].get("containerStatuses", ()):
+        ended = container["state"].get("terminated") or container.get("lastState", {}).get("terminated")
+        if ended and not container["ready"]:
+            return _last_words(ended.get("message", "")) or f"it exited with {ended['exitCode']} ({ended['reason']})"
+        if waiting := container["state"].get("waiting"):
+            return ": ".join(filter(None, [waiting.get("reason"), waiting.get("message")]))
+    conditions = pod["status"].get("conditions", ())
+    return next((each.get("message", "") for each in conditions if each.get("reason") == "Unschedulable"), "")
+
+
+def _last_words(log: str) -> str:
+    line = log.strip().rpartition("\n")[2]
+    try:
+        return str(json.loads(line)["message"])
+    except (ValueError, LookupError, TypeError):
+        return line
