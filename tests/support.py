@@ -1,11 +1,14 @@
 """What the integration and end-to-end tests share."""
 
+import json
 import secrets
 from contextlib import asynccontextmanager, suppress
 
+from ruamel.yaml import YAML
+
 from tests.integration.support import eventually
 from trainboard.api.errors import NotFound
-from trainboard.api.resources import NAMESPACE, SERVICE_ACCOUNT
+from trainboard.api.resources import CRD, NAMESPACE, SERVICE_ACCOUNT, TFJOB
 from trainboard.kube import Credentials, Kube
 
 
@@ -26,3 +29,42 @@ async def fresh_namespace(kube):
     finally:
         with suppress(NotFound):
             await kube.delete(NAMESPACE, None, name)
+
+
+async def account_kubeconfig(kube, admin_kubeconfig, namespace, name, file):
+    """Makes a service account, and writes a kubeconfig that has its rights and no others."""
+    await kube.create(SERVICE_ACCOUNT, {"metadata": {"namespace": namespace, "name": name}})
+    granted = await kube.json("POST", SERVICE_ACCOUNT.path(namespace, name, "token"), {"spec": {}})
+    config = YAML(typ="safe").load(admin_kubeconfig)
+    (context,) = (each for each in config["contexts"] if each["name"] == config["current-context"])
+    context["context"] |= {"user": name, "namespace": namespace}
+    config["users"] = [{"name": name, "user": {"token": granted["status"]["token"]}}]
+    file.write_text(json.dumps(config))
+    return file
+
+
+def narrow_tfjob_crd():
+    """Like Kubeflow's in what matters: the same name and version, and none of the fields that Trainboard adds."""
+    anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+
+    def fields(**properties):
+        return {"type": "object", "properties": properties}
+
+    schema = fields(
+        spec=fields(tfReplicaSpecs=anything, runPolicy=fields(suspend={"type": "boolean"})),
+        status=fields(
+            conditions={"type": "array", "items": anything}, replicaStatuses=anything, startTime={"type": "string"}
+        ),
+    )
+    version = {"name": "v1", "served": True, "storage": True, "subresources": {"status": {}}}
+    return {
+        "apiVersion": CRD.api_version,
+        "kind": CRD.kind,
+        "metadata": {"name": TFJOB.name},
+        "spec": {
+            "group": TFJOB.group,
+            "scope": "Namespaced",
+            "names": {"kind": TFJOB.kind, "plural": TFJOB.plural, "singular": "tfjob"},
+            "versions": [version | {"schema": {"openAPIV3Schema": schema}}],
+        },
+    }

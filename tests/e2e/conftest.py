@@ -141,8 +141,9 @@ def release(pytestconfig, cluster, this_run, turns):
             cluster.load_image(archive)
         with turns.turn(alone=False), turns.lock("helm"):
             installed = Release(cluster, image, values)
+            installed.submit()
             installed.apply_crds()
-            installed.install()
+            installed.wait()
         return image, values
 
     return Release(cluster, *this_run.once("install", install))

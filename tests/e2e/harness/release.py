@@ -12,6 +12,7 @@ from tests.e2e.cluster import Cluster
 from tests.e2e.cluster.layout import CHECKOUT
 from tests.e2e.cluster.processes import ClusterError, run, wait_for
 from trainboard.api.crds import crds
+from trainboard.api.resources import TFJOB
 
 CHART = CHECKOUT / "charts" / "trainboard"
 OPERATOR_LABELS = "app.kubernetes.io/name=trainboard,app.kubernetes.io/component=operator"
@@ -32,15 +33,31 @@ class Release:
 
     def install(self, *settings: str) -> None:
         """Install or upgrade, with `settings` as for --set. Returns when a replica of this revision leads."""
-        values = json.dumps({"image": self.image, **self.values})
-        flags = ["--install", "--create-namespace", "--values=-", *(f"--set={setting}" for setting in settings)]
-        self.helm("upgrade", self.name, CHART, *flags, input=values)
+        self.submit(*settings)
+        self.wait()
+
+    def wait(self) -> None:
         try:
             self.kubectl("rollout", "status", "deployment", f"--selector={OPERATOR_LABELS}", "--timeout=120s")
             wait_for("a new replica to lead", self.leader, timeout=60)
         except ClusterError as error:
             pods = self.kubectl("get", "pods", "--output=wide")
             raise ClusterError(f"The operator did not start: {error}\n{pods}\n{self.logs()}") from None
+
+    def submit(self, *settings: str) -> None:
+        """Install or upgrade, without waiting."""
+        values = json.dumps({"image": self.image, **self.values})
+        flags = ["--install", "--create-namespace", "--values=-", *(f"--set={setting}" for setting in settings)]
+        if self.kubectl("get", "crd", TFJOB.name, "--ignore-not-found"):
+            flags.append("--skip-crds")  # Helm 3 leaves an existing CRD alone, but Helm 4 fails on one that differs
+        self.helm("upgrade", self.name, CHART, *flags, input=values)
+
+    def uninstall(self) -> None:
+        """Returns when no replica is left."""
+        self.helm("uninstall", self.name)
+        self.kubectl("wait", "pods", f"--selector={OPERATOR_LABELS}", "--for=delete", "--timeout=60s")
+        # Its rights went before it could release the Lease, and the next operator would wait for that to run out.
+        self.kubectl("delete", "leases", "--all")
 
     @contextmanager
     def changed(self, *settings: str) -> Iterator[None]:

@@ -1,0 +1,18 @@
+"""Storage for one test."""
+
+from contextlib import asynccontextmanager
+
+from trainboard.api.resources import VOLUME
+
+
+@asynccontextmanager
+async def shared_volume_for(cluster, kube, namespace, claim):
+    """A ReadWriteMany volume that only this claim can bind. Gives the folder that holds its data."""
+    name = f"{namespace}-{claim}"
+    volume = cluster.shared_volume(name)
+    volume["spec"]["claimRef"] = {"namespace": namespace, "name": claim}
+    await kube.create(VOLUME, volume)
+    try:
+        yield cluster.volume_folder(name)
+    finally:
+        await kube.delete(VOLUME, None, name)
