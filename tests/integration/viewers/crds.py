@@ -1,0 +1,55 @@
+"""Small CRDs for other projects' kinds. A status has exactly the real one's fields, since others are refused."""
+
+from tests.integration.support import eventually
+from trainboard.api.resources import CRD, HTTP_ROUTE, NOTEBOOK, PVC_VIEWER, TENSORBOARD, VIRTUAL_SERVICE
+from trainboard.operator.preflight import is_served
+
+ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+TEXT, TIME = {"type": "string"}, {"type": "string", "format": "date-time"}
+
+
+def fields(*required, **properties):
+    return {"type": "object", "properties": properties} | ({"required": list(required)} if required else {})
+
+
+def conditions(**properties):
+    return {"type": "array", "items": fields(**properties)}
+
+
+USUAL = {"type": TEXT, "status": TEXT, "reason": TEXT, "message": TEXT, "lastTransitionTime": TIME}
+STATUSES = {
+    TENSORBOARD: fields(
+        "conditions",
+        "readyReplicas",
+        conditions=conditions(deploymentState=TEXT, lastProbeTime=TIME),
+        readyReplicas={"type": "integer"},
+    ),
+    PVC_VIEWER: fields(
+        "ready", ready={"type": "boolean"}, url=TEXT, conditions=conditions(**USUAL, lastUpdateTime=TIME)
+    ),
+    NOTEBOOK: fields(
+        "conditions",
+        "containerState",
+        "readyReplicas",
+        conditions=conditions(**USUAL, lastProbeTime=TIME),
+        containerState=fields(running=fields(startedAt=TIME), waiting=fields(reason=TEXT, message=TEXT)),
+        readyReplicas={"type": "integer"},
+    ),
+    VIRTUAL_SERVICE: ANYTHING,
+    HTTP_ROUTE: ANYTHING,
+}
+
+
+async def install(kube):
+    for kind, status in STATUSES.items():
+        version = {"name": kind.version, "served": True, "storage": True, "subresources": {"status": {}}}
+        spec = {
+            "group": kind.group,
+            "scope": "Namespaced",
+            "names": {"kind": kind.kind, "plural": kind.plural},
+            "versions": [version | {"schema": {"openAPIV3Schema": fields(spec=ANYTHING, status=status)}}],
+        }
+        metadata = {"name": kind.name, "annotations": {"api-approved.kubernetes.io": "unapproved, for tests"}}
+        await kube.apply(CRD, {"apiVersion": CRD.api_version, "kind": CRD.kind, "metadata": metadata, "spec": spec})
+    for kind in STATUSES:
+        await eventually(lambda kind=kind: is_served(kube, kind))
