@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.e2e.harness.cli import Cli
+from tests.integration.proxy import proxy_to
 from tests.support import connected, fresh_namespace
 from trainboard.local import LocalCluster
 
@@ -24,3 +26,15 @@ async def kube(local):
 async def namespace(kube):
     async with fresh_namespace(kube) as name:
         yield name
+
+
+@pytest.fixture
+async def proxy(kube):
+    async with proxy_to(kube.credentials) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def cli(local, namespace):
+    """`await cli("get")` runs the command with --local, in the test's namespace."""
+    return Cli(local.kubeconfig, local.kubeconfig.parent, ["--local", "--namespace", namespace])

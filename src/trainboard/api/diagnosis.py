@@ -16,7 +16,6 @@ _IMAGE_FIX = "check the image's name and imagePullSecrets"
 _FIXES = {
     "Multi-Attach": "a ReadWriteOnce volume serves one node at a time, so stop its other user or use ReadWriteMany",
     "Insufficient": "ask for less, or add a node that has it",
-    "unbound immediate PersistentVolumeClaims": "check that the claim's storage class exists and can make the volume",
     "not found": "create it, or correct the name",
     "exceeded quota": "ask for less, or raise the quota",
 }
@@ -93,6 +92,9 @@ def _unscheduled(pod: Pod) -> Trouble:
     if verdict is None or verdict.status == "True" or not verdict.message:
         # Also while a WaitForFirstConsumer claim gets its volume.
         return Trouble("Scheduling", "is waiting for a node", fault=False)
+    if "unbound immediate PersistentVolumeClaims" in verdict.message:  # every new claim is, for a moment
+        message = "is waiting for an unbound claim; if that lasts, check that the claim's storage class exists"
+        return Trouble("ClaimUnbound", message, fault=False)
     # What follows is the scheduler's account of why preemption would not help, which is long and never the cause.
     cause = verdict.message.partition(" preemption:")[0].partition(" no new claims to deallocate")[0]
     return Trouble("Unschedulable", f"cannot be scheduled: {with_fix(cause)}")

@@ -123,15 +123,22 @@ class Executor:
             self._remember(POD, found)
             return None
         orphan = controller is None and all(current.labels.get(name) == child.labels[name] for name in child.adopt)
-        if not current.deleting and (current.controlled_by(owner) or (child.adopt and orphan)):
-            await self._update(child, manifest, current)
-            return None
         what = f"{child.resource.kind} {child.name}"
         if current.deleting:
-            return Refusal(child.resource, child.name, f"an earlier {what} is still being deleted")
-        whose = f"belongs to {'an earlier ' if controller.name == owner.name else ''}" if controller else "has no owner"
-        whose += f"{controller.kind} {controller.name}" if controller else ""
-        return Refusal(child.resource, child.name, f"{what} already exists and {whose}; delete it or use another name")
+            why = f"an earlier {what} is still being deleted"
+        elif current.controlled_by(owner) or (child.adopt and orphan):
+            try:
+                await self._update(child, manifest, current)
+                return None
+            except Invalid as error:  # the fault is the existing object's, so it is not permanent
+                why = f"the existing {what} cannot be taken over ({error}); delete it"
+        elif controller is None:
+            why = f"{what} already exists and has no owner; delete it or use another name"
+        else:
+            earlier = "an earlier " if controller.name == owner.name else ""
+            whose = f"{earlier}{controller.kind} {controller.name}"
+            why = f"{what} already exists and belongs to {whose}; delete it or use another name"
+        return Refusal(child.resource, child.name, why)
 
     async def _update(self, child: Child, manifest: Json, current: Metadata) -> None:
         try:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -14,9 +14,10 @@ COMMAND = Path(sys.executable).with_name("trainboard")
 
 
 class Cli:
-    """The kubeconfig's context gives the namespace, so no command needs -n."""
+    """The kubeconfig's context or `options` give the namespace, so no command needs -n."""
 
-    def __init__(self, kubeconfig: Path, home: Path) -> None:
+    def __init__(self, kubeconfig: Path, home: Path, options: Sequence[str] = ()) -> None:
+        self.options = options
         self.environment = {**os.environ, "KUBECONFIG": str(kubeconfig), "TRAINBOARD_HOME": str(home), "COLUMNS": "200"}
         self.environment.pop("TRAINBOARD_LOCAL", None)
 
@@ -31,7 +32,7 @@ class Cli:
     async def started(self, *arguments: object) -> AsyncIterator[asyncio.subprocess.Process]:
         """For a command that keeps running, such as `open`. It is ended with the block."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        words = map(str, arguments)
+        words = map(str, (*self.options, *arguments))
         process = await asyncio.create_subprocess_exec(COMMAND, *words, cwd=CHECKOUT, env=self.environment, **pipes)
         try:
             yield process

@@ -29,6 +29,11 @@ def ready(status, reason=""):
     ("subject", "fault", "message"),
     [
         (pod(""), False, "is waiting for a node"),
+        (
+            unschedulable("0/1 nodes are available: pod has unbound immediate PersistentVolumeClaims."),
+            False,
+            "is waiting for an unbound claim; if that lasts, check that the claim's storage class exists",
+        ),
         (waiting("ContainerCreating"), False, "is starting"),
         (
             unschedulable("0/2 nodes are available: 2 Insufficient nvidia.com/gpu. preemption: 0/2 nodes..."),
