@@ -24,6 +24,7 @@ async def test_killing_the_leader_hands_over_within_20_seconds_and_restarts_no_p
         await eventually(lambda: kube.find(POD, namespace, "job-worker-2"), timeout=20)
         print(f"The next leader wrote after {time.monotonic() - killed:.1f} s.")
 
+        assert release.leader() != leader
         after = await all_active(kube, namespace, workers=3)
         assert before.items() <= after.items()
         assert "failures" not in await status_of(kube, namespace)
