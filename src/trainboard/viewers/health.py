@@ -18,16 +18,21 @@ _MAY_PASS = ("Unschedulable", "NodeLost", "FailedAttachVolume", "FailedMount", "
 
 def health(deployment: Deployment | None, revision: str, pods: Sequence[Pod], warnings: Mapping[str, Event]) -> State:
     """`revision` is that of the pod that should run. `warnings` are by pod name."""
-    pods = [pod for pod in pods if not pod.finished]
     for pod in pods:
-        if pod.metadata.annotations.get(REVISION_ANNOTATION) == revision and not pod.metadata.deleting:
+        current = pod.metadata.annotations.get(REVISION_ANNOTATION) == revision
+        if current and not pod.metadata.deleting and not pod.finished:
             return _of_pod(pod, warnings.get(pod.metadata.name))
-    if refusal := _pod_refusal(deployment, revision):
-        return refusal
+    creating = State("Pending", "Creating", "Its pod is being created")
+    return _pod_refusal(deployment, revision) or earlier_pod(pods) or creating
+
+
+def earlier_pod(pods: Sequence[Pod]) -> State | None:
+    """The wait for pods that have to end before another starts."""
+    pods = [pod for pod in pods if not pod.finished]
     for pod in pods:
         if (trouble := diagnose(pod)) and trouble.reason == "NodeLost":
             return State("Pending", trouble.reason, f"Its earlier pod {trouble.message}")
-    return State("Pending", "Creating", "Its earlier pod is stopping" if pods else "Its pod is being created")
+    return State("Pending", "Creating", "Its earlier pod is stopping") if pods else None
 
 
 def _pod_refusal(deployment: Deployment | None, revision: str) -> State | None:

@@ -14,7 +14,7 @@ import msgspec
 
 from trainboard.api.durations import parse_duration
 from trainboard.api.meta import find_condition
-from trainboard.api.viewer import LAST_USED_ANNOTATION, Viewer, public_name
+from trainboard.api.viewer import LAST_USED_ANNOTATION, Viewer
 from trainboard.viewers.state import State
 from trainboard.viewers.types import Resolved
 
@@ -54,11 +54,11 @@ def read_activity(answers: Iterable[bytes], now: datetime) -> Reading:
         for answer in answers:
             decoded = msgspec.json.decode(answer, type=_Activity | list[_Activity])
             reports += decoded if isinstance(decoded, list) else [decoded]
-    except msgspec.DecodeError as error:
+        times = [now if report.execution_state == "busy" else report.last_activity for report in reports]
+        latest = max((time.astimezone(UTC) for time in times if time), default=None)
+    except (msgspec.DecodeError, OverflowError) as error:
         return Reading(now, error=f"its answer is not understood: {error}")
-    times = [now if report.execution_state == "busy" else report.last_activity for report in reports]
-    latest = max(filter(None, times), default=None)
-    return Reading(now, latest and min(latest.astimezone(UTC).replace(microsecond=0), now))
+    return Reading(now, latest and min(latest.replace(microsecond=0), now))
 
 
 def use_mark(viewer: Viewer) -> str:
@@ -77,10 +77,9 @@ def judge(resolved: Resolved, reading: Reading | None, peers: Sequence[Viewer], 
     touched = use_mark(viewer) != status.last_used_mark or (edited and status.phase == "Stopped")
     last_used = now if touched or status.last_used is None else status.last_used
     if viewer.spec.suspend:
-        message = f"Suspended; start it with `trainboard open {public_name(viewer.metadata)}`"
-        return Verdict(status.last_used or now, State("Stopped", "Suspended", message))
+        return Verdict(status.last_used or now, _stopped("Suspended", viewer))
     if status.phase == "Stopped" and status.reason in _OWN_STOPS and not touched:
-        return Verdict(last_used, State("Stopped", status.reason, status.message))
+        return Verdict(last_used, _stopped(status.reason, viewer))
     if reading and reading.last_activity:
         last_used = max(last_used, reading.last_activity)
     return _over_limit(resolved, last_used, reading, peers, limit, now) or _idle(resolved, last_used, reading, now)
@@ -98,8 +97,7 @@ def _over_limit(
         return None
     if viewer.status.phase == "Ready" and resolved.type.activity_paths and (not reading or now - reading.time > FRESH):
         return Verdict(last_used, probe=True)
-    message = f"Stopped as the least recently used, since MAX_NUM_VIEWERS is {limit}; {_how_to_start(viewer)}"
-    return Verdict(last_used, State("Stopped", "TooManyViewers", message))
+    return Verdict(last_used, _stopped("TooManyViewers", viewer))
 
 
 def _idle(resolved: Resolved, last_used: datetime, reading: Reading | None, now: datetime) -> Verdict:
@@ -118,8 +116,7 @@ def _idle(resolved: Resolved, last_used: datetime, reading: Reading | None, now:
             note = f"It is kept running because its use is unknown: {reading.error}"
             due = now >= reading.time + RETRY
             return Verdict(last_used, probe=due, wake_at=None if due else reading.time + RETRY, note=note)
-    message = f"Stopped after {viewer.spec.idle_timeout} without use; {_how_to_start(viewer)}"
-    return Verdict(last_used, State("Stopped", "Idle", message))
+    return Verdict(last_used, _stopped("Idle", viewer))
 
 
 def _rank(viewer: Viewer, last_used: datetime) -> tuple[datetime, bool, str, str]:
@@ -127,5 +124,10 @@ def _rank(viewer: Viewer, last_used: datetime) -> tuple[datetime, bool, str, str
     return last_used, viewer.status.phase != "Ready", str(viewer.metadata.creation_timestamp), viewer.metadata.name
 
 
-def _how_to_start(viewer: Viewer) -> str:
-    return f"start it with `trainboard open {public_name(viewer.metadata)}`"
+def _stopped(reason: str, viewer: Viewer) -> State:
+    causes = {
+        "Suspended": "Suspended",
+        "Idle": f"Stopped after {viewer.spec.idle_timeout} without use",
+        "TooManyViewers": "Stopped as the least recently used, to keep the namespace within MAX_NUM_VIEWERS",
+    }
+    return State("Stopped", reason, f"{causes[reason]}; start it with `trainboard open {viewer.metadata.name}`")

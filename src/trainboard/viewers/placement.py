@@ -148,7 +148,8 @@ def _among_guests(situation: Situation, volumes: list[Volume], linger: timedelta
 
     # Guests that share a node share the time at which they leave it, or each would go on following the other.
     guests = _seated_guests(volumes)
-    if guests and not expired and (situation.seat is None or _age(guests[0][1]) < _age(situation.seat)):
+    leaving = expired or (not pin.node and pin.not_before is not None and now < pin.not_before)
+    if guests and not leaving and (situation.seat is None or _age(guests[0][1]) < _age(situation.seat)):
         guest, pod = guests[0]
         return _follow(situation, pod, (guest.status.placement or Placement()).expires, now)
     if pin.node and pin.node == situation.node:

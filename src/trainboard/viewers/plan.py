@@ -25,7 +25,7 @@ from trainboard.api.viewer import (
     read_status,
 )
 from trainboard.viewers import idle, placement, routes, workload
-from trainboard.viewers.health import health
+from trainboard.viewers.health import earlier_pod, health
 from trainboard.viewers.pod import pod_template
 from trainboard.viewers.settings import ViewerSettings
 from trainboard.viewers.state import State
@@ -68,7 +68,7 @@ def plan(item: Object, observed: Observed, settings: ViewerSettings, now: dateti
 
     use = idle.judge(resolved, observed.reading, observed.peers, settings.max_num_viewers, now)
     spot = placement.Verdict() if use.stop else _place(resolved, claims, observed, settings, now)
-    pause = use.stop or spot.wait
+    pause = use.stop or spot.wait or _earlier_pod(resolved, observed)
     wanted = workload.deployment(viewer, template, spot.placement, running=pause is None)
     revision, notes = wanted.annotations[REVISION_ANNOTATION], [use.note]
 
@@ -134,6 +134,12 @@ def _place(
         first_consumer=resolved.viewer.spec.first_consumer,
     )
     return placement.place(situation, timedelta(seconds=settings.rwo_linger_seconds), now)
+
+
+def _earlier_pod(resolved: Resolved, observed: Observed) -> State | None:
+    """A ReplicaSet does not count a pod that is stopping, and two notebooks must never share a home folder."""
+    starting = observed.deployment is None or observed.deployment.spec.replicas == 0
+    return earlier_pod(observed.pods) if starting and resolved.role == "Owner" else None
 
 
 def _kept_revision(resolved: Resolved, observed: Observed) -> str | None:

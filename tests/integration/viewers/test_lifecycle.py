@@ -87,7 +87,7 @@ async def test_the_limit_stops_the_least_recently_used_and_deletes_nothing(space
 
     await eventually(a_is_used_later, interval=0.3)
     await space.viewer("c", **board)
-    await space.status("b", "MAX_NUM_VIEWERS is 2", phase="Stopped", reason="TooManyViewers")
+    await space.status("b", "MAX_NUM_VIEWERS", phase="Stopped", reason="TooManyViewers")
     await space.ready("c")
     await space.ready("a")
 

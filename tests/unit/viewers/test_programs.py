@@ -1,0 +1,42 @@
+"""The programs that travel as text, and the examples."""
+
+import ast
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from tests.unit.viewers.support import planned
+from trainboard.local.node.expansion import expand
+from trainboard.local.node.mapping import map_paths
+
+PROGRAMS = files("trainboard.viewers") / "programs"
+EXAMPLES = sorted((Path(__file__).parents[3] / "examples" / "viewers").glob("*.yaml"))
+
+
+@pytest.mark.parametrize(
+    ("type", "name"), [("tensorboard", "tensorboard"), ("files", "copyparty"), ("jupyter", "jupyter")]
+)
+def test_a_program_reaches_python_unchanged(type, name):
+    world = planned(type=type, path="pvc://runs")
+    mounts = dict.fromkeys(["/tmp", "/data", "/logs", "/api", "/trainboard"], "elsewhere")
+    text = map_paths(expand(world.program["command"][2], world.variables), mounts)
+    assert text == (PROGRAMS / f"run_{name}.py").read_text()
+
+
+def test_the_tensorboard_launcher_has_nothing_that_python_2_cannot_parse():
+    text = (PROGRAMS / "run_tensorboard.py").read_text()
+    modern = (ast.JoinedStr, ast.AnnAssign, ast.NamedExpr, ast.Nonlocal, ast.Starred)
+    assert text.isascii()
+    tree = ast.parse(text.replace("*rest)", "rest)"))  # the one star that has always been allowed
+    assert not [node for node in ast.walk(tree) if isinstance(node, modern) or getattr(node, "returns", None)]
+
+
+@pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.name)
+def test_the_examples_are_accepted(file):
+    documents = list(YAML(typ="safe").load_all(file))
+    types = {item["metadata"]["name"]: item["spec"] for item in documents if item["kind"] == "ViewerType"}
+    for item in documents:
+        if item["kind"] == "Viewer":
+            assert planned(types=types, **item["spec"]).status["phase"] == "Pending"
