@@ -143,7 +143,8 @@ class Front:
             return self.answer(start_response, "401 Unauthorized", {"error": "Use `trainboard open` for the token."})
         if path == self.prefix + "trainboard/activity":
             return self.answer(start_response, "200 OK", {"last_activity": self.last_activity})
-        if path != self.prefix + "data/environment":  # which other probes ask for, and a page never alone
+        # Other probes ask for that path, and a page never alone. The header marks curves that a program shows.
+        if path != self.prefix + "data/environment" and "HTTP_X_TRAINBOARD_BACKGROUND" not in request:
             self.last_activity = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
         def start(status, headers, *rest):
