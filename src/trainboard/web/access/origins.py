@@ -1,0 +1,45 @@
+"""Keeps other pages from acting through a user's browser.
+
+Viewers are siblings of each other, and perhaps of the dashboard. They are the same site, so SameSite does not stop
+them, and over plain HTTP they can plant a cookie, which defeats a double-submit token. What they cannot forge is the
+Origin header, which browsers send with every write and every WebSocket, over plain HTTP too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from trainboard.web.hosts import Place
+
+Headers = Mapping[str, str]
+
+_OWN = ("same-origin", "none")  # `none` is a bookmark, or an address that was typed
+
+
+def is_websocket(headers: Headers) -> bool:
+    return headers.get("Upgrade", "").lower() == "websocket"
+
+
+def is_page_load(method: str, headers: Headers) -> bool:
+    """Whether a person is going to a page, as opposed to a page fetching something."""
+    if method != "GET" or is_websocket(headers):
+        return False
+    if "Sec-Fetch-Mode" in headers:  # sent only to https and localhost
+        return headers["Sec-Fetch-Mode"] == "navigate"
+    return "text/html" in headers.get("Accept", "")
+
+
+def is_foreign(method: str, headers: Headers, place: Place) -> bool:
+    """Whether a page of another origin made the request. Following a link from one is allowed."""
+    if "Sec-Fetch-Site" in headers:
+        return headers["Sec-Fetch-Site"] not in _OWN and not is_page_load(method, headers)
+    return headers.get("Origin", place.origin) != place.origin
+
+
+def is_intended(headers: Headers, place: Place, *trusted_origins: str) -> bool:
+    """Whether a page load is known to be the user's own doing, so that it may start something."""
+    if headers.get("Sec-Fetch-Site") in _OWN:
+        return True
+    if referrer := headers.get("Referer"):
+        return any(referrer.startswith(f"{origin}/") for origin in (place.origin, *trusted_origins))
+    return "Sec-Fetch-Site" not in headers and (place.secure or place.loopback)  # so it is no browser

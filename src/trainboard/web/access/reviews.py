@@ -1,0 +1,90 @@
+"""Questions to the API server about users and their rights. The dashboard has no rules of its own."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+from dataclasses import dataclass
+
+from trainboard.api.meta import Json
+from trainboard.api.resources import Resource
+from trainboard.kube import Kube
+from trainboard.web.memo import Memo
+
+REMEMBER_SECONDS = 10.0  # how long a right or a token may outlive its removal
+
+_TOKEN_REVIEW = Resource("authentication.k8s.io/v1", "TokenReview", "tokenreviews", namespaced=False)
+_REVIEW = Resource("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", namespaced=False)
+_OWN_REVIEW = Resource(_REVIEW.api_version, "SelfSubjectAccessReview", "selfsubjectaccessreviews", namespaced=False)
+
+
+@dataclass(frozen=True)
+class User:
+    name: str
+    groups: tuple[str, ...] = ()
+    uid: str = ""
+    extra: tuple[tuple[str, tuple[str, ...]], ...] = ()  # such as a token's scopes, which can narrow its rights
+
+
+MYSELF = User("")
+"""Whoever the dashboard's own credentials belong to."""
+
+
+@dataclass(frozen=True)
+class Right:
+    verb: str
+    resource: Resource
+    namespace: str = ""  # empty means all of them
+    name: str = ""
+    subresource: str = ""
+
+    def __str__(self) -> str:
+        kind = "/".join(filter(None, [self.resource.name, self.subresource]))
+        where = f"in the namespace {self.namespace}" if self.namespace else "in all namespaces"
+        return " ".join(filter(None, [self.verb, kind, self.name, where]))
+
+
+class Reviews:
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
+        self._users: Memo[User | None] = Memo(REMEMBER_SECONDS)
+        self._answers: Memo[bool] = Memo(REMEMBER_SECONDS, size=100_000)
+        self._turns = asyncio.Semaphore(16)  # finding a user's namespaces takes a review for each
+
+    async def owner_of(self, token: str) -> User | None:
+        key = hashlib.sha256(token.encode()).digest()
+        return await self._users.get(key, lambda: self._review_token(token))
+
+    async def allows(self, user: User, right: Right) -> bool:
+        return await self._answers.get((user, right), lambda: self._review_right(user, right))
+
+    async def _review_token(self, token: str) -> User | None:
+        status = await self._ask(_TOKEN_REVIEW, {"token": token})
+        user = status.get("user", {})
+        if not status.get("authenticated") or not user.get("username"):
+            return None
+        extra = tuple((name, tuple(values)) for name, values in sorted(user.get("extra", {}).items()))
+        return User(user["username"], tuple(user.get("groups", ())), user.get("uid", ""), extra)
+
+    async def _review_right(self, user: User, right: Right) -> bool:
+        spec: Json = {
+            "resourceAttributes": {
+                "verb": right.verb,
+                "group": right.resource.group,
+                "version": right.resource.version,
+                "resource": right.resource.plural,
+                "subresource": right.subresource,
+                "namespace": right.namespace,
+                "name": right.name,
+            }
+        }
+        if user is not MYSELF:
+            spec |= {"user": user.name, "groups": user.groups, "uid": user.uid, "extra": dict(user.extra)}
+        status = await self._ask(_OWN_REVIEW if user is MYSELF else _REVIEW, spec)
+        return status.get("allowed") is True
+
+    async def _ask(self, kind: Resource, spec: Json) -> Json:
+        review = {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": {}, "spec": spec}
+        async with self._turns:
+            status: Json = (await self._kube.create(kind, review)).get("status", {})
+        return status

@@ -1,0 +1,57 @@
+"""A user who has shown who they are. Every check is made anew, so one that is repeated notices a lost right."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from trainboard.api.errors import ClusterError
+from trainboard.web.access.reviews import MYSELF, Reviews, Right, User
+from trainboard.web.errors import Refusal
+
+T = TypeVar("T")
+
+RECHECK_SECONDS = 5.0
+
+
+@dataclass
+class Visitor:
+    reviews: Reviews
+    user: User
+    token: str = field(default="", repr=False)  # that they signed in with; they are signed in while it is valid
+    signed_out: bool = False
+
+    async def present(self) -> bool:
+        return not self.signed_out and (not self.token or await self.reviews.owner_of(self.token) is not None)
+
+    async def may(self, right: Right) -> bool:
+        if not await self.present():
+            raise Refusal(401, "You have signed out, or your token is no longer valid. Sign in again.")
+        return await self.reviews.allows(self.user, right)
+
+    async def require(self, *rights: Right) -> None:
+        for right in rights:
+            if not await self.may(right):
+                raise Refusal(403, self.lacks(right))
+
+    def lacks(self, right: Right) -> str:
+        who = "You" if self.user is MYSELF else self.user.name
+        role = "view" if right.verb in ("get", "list") and right.subresource != "portforward" else "edit"
+        return f"{who} may not {right}. Ask an administrator for the role `{role}` there."
+
+
+async def while_allowed(check: Callable[[], Awaitable[object]], work: Coroutine[Any, Any, T]) -> T:
+    """Run a stream that may last all day, and end it with the Refusal if `check` raises one on the way."""
+    task = asyncio.create_task(work)
+    try:
+        while not (await asyncio.wait([task], timeout=RECHECK_SECONDS))[0]:
+            try:
+                await check()
+            except ClusterError:  # an API server that is away has taken nobody's rights, so kernels stay connected
+                continue
+        return task.result()
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)

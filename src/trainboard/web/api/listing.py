@@ -1,0 +1,61 @@
+"""Live lists of whatever a visitor may see of one kind."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable
+from contextlib import AsyncExitStack, aclosing
+
+from trainboard.api.meta import Json, Object
+from trainboard.api.resources import Resource
+from trainboard.kube import Informer
+from trainboard.web.access.reviews import Right
+from trainboard.web.api.answers import next_round
+from trainboard.web.site import Call
+
+STALE = "The dashboard has lost touch with the cluster, and is trying again."
+
+
+async def visible(call: Call, resource: Resource) -> AsyncGenerator[tuple[list[Object], str]]:
+    """The objects, now and after each change, and a warning if they may be out of date."""
+    changed = asyncio.Event()
+    opened: dict[str, Informer[Object]] = {}
+    async with AsyncExitStack() as stack:
+        while True:
+            scopes = await _scopes(call, resource)
+            for scope in set(scopes) - opened.keys():
+                cache = call.site.caches.open(resource, Object, scope or None, changed)
+                opened[scope] = await stack.enter_async_context(cache)
+            items = [item for scope in scopes for item in opened[scope].all()]
+            if scopes == [""]:
+                allowed = set(await call.listable({item.metadata.namespace for item in items}, resource))
+                items = [item for item in items if item.metadata.namespace in allowed]
+            stale = any(opened[scope].error for scope in scopes)
+            yield items, STALE if stale else ""
+            await next_round(changed)
+
+
+async def changes(call: Call, resource: Resource, row: Callable[[Object], Json]) -> AsyncGenerator[Json]:
+    """First every row, and from then on those that have changed."""
+    sent: dict[str, Object] = {}
+    warned = None
+    async with aclosing(visible(call, resource)) as rounds:
+        async for items, warning in rounds:
+            current = {item.metadata.uid: item for item in items}
+            rows = [row(item) for uid, item in current.items() if sent.get(uid) is not item]
+            removed = [uid for uid in sent if uid not in current]
+            if rows or removed or warning != warned:
+                yield {"items": rows, "removed": removed, "warning": warning}
+            sent, warned = current, warning
+
+
+async def _scopes(call: Call, resource: Resource) -> list[str]:
+    """The namespaces whose caches to read. The empty name is the cache of all, which still has to be filtered."""
+    if call.namespace:
+        await call.visitor.require(Right("list", resource, call.namespace))
+        call.site.remember(call.namespace)
+        return [call.namespace]
+    if await call.site.sees_all(resource):
+        return [""]
+    known, _ = await call.site.namespaces()
+    return await call.listable(known, resource)

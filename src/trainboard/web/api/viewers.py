@@ -1,0 +1,134 @@
+"""/api/namespaces/NS/viewers"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncGenerator
+
+import msgspec
+from aiohttp import web
+
+from trainboard.api.core import Claim
+from trainboard.api.errors import Forbidden, InputError, KindMissing
+from trainboard.api.meta import Json, Object
+from trainboard.api.resources import CLAIM, NOTEBOOK, POD, TFJOB, VIEWER, VIEWER_TYPE
+from trainboard.api.viewer import LAYERS, ViewerSpec
+from trainboard.sdk import objects, viewers
+from trainboard.web.access.reviews import Right
+from trainboard.web.api.answers import json_response, next_round, once_or_live
+from trainboard.web.api.listing import changes
+from trainboard.web.comparison import comparison, comparison_name
+from trainboard.web.errors import BadFields, Refusal
+from trainboard.web.forms import Comparison, Suspension, ViewerForm, offered_types, read_form
+from trainboard.web.gateway.backends import VIEWER_PODS, NotReady, ViewerPod
+from trainboard.web.rows import viewer_row, why_undeletable
+from trainboard.web.site import Call, read_body
+
+
+async def list_viewers(call: Call) -> web.StreamResponse:
+    return await once_or_live(call.request, changes(call, VIEWER, viewer_row))
+
+
+async def get_viewer(call: Call) -> web.StreamResponse:
+    return await once_or_live(call.request, _states(call))
+
+
+async def get_choices(call: Call) -> web.StreamResponse:
+    await call.visitor.require(Right("create", VIEWER, call.namespace))
+    claims = await _claims(call)
+    listed = None if claims is None else [{"name": each.metadata.name, "phase": each.status.phase} for each in claims]
+    return json_response({"types": offered_types(await _installed_types(call)), "claims": listed})
+
+
+async def create_viewer(call: Call) -> web.StreamResponse:
+    await call.visitor.require(Right("create", VIEWER, call.namespace))
+    form = await read_body(call.request, ViewerForm)
+    spec = read_form(form, await _installed_types(call))
+    claims = await _claims(call) if form.claim else None
+    if claims is not None and all(claim.metadata.name != form.claim for claim in claims):
+        raise BadFields({"claim": f"There is no claim named {form.claim} in {call.namespace}. Choose another."})
+    return await _create(call, spec, form.name)
+
+
+async def compare_jobs(call: Call) -> web.StreamResponse:
+    await call.visitor.require(Right("create", VIEWER, call.namespace))
+    form = await read_body(call.request, Comparison)
+    spec = comparison([await call.read(TFJOB, name) for name in form.jobs])
+    return await _create(call, spec, comparison_name(spec))
+
+
+async def suspend_viewer(call: Call) -> web.StreamResponse:
+    change = await read_body(call.request, Suspension)
+    await set_suspended(call, await call.read(VIEWER), change.suspend)
+    return web.Response(status=204)
+
+
+async def delete_viewer(call: Call) -> web.StreamResponse:
+    viewer = (await call.read(VIEWER)).metadata
+    if reason := why_undeletable(viewer):
+        raise Refusal(409, reason)
+    # A layer would make its Viewer again, and takes it along when it goes.
+    owner = viewer.controller
+    kind = next((layer for layer in LAYERS if owner and owner.kind == layer.kind), VIEWER)
+    doomed = owner or viewer
+    await call.visitor.require(Right("delete", kind, viewer.namespace, doomed.name))
+    manifest = {"metadata": {"namespace": viewer.namespace, "name": doomed.name, "uid": doomed.uid}}
+    await objects.delete(call.cluster, objects.Found(kind, manifest), wait=False)
+    return web.Response(status=204)
+
+
+async def set_suspended(call: Call, viewer: Object, suspended: bool) -> None:
+    (namespace, name), owner = viewer.metadata.key, viewer.metadata.controller
+    if owner and owner.kind == NOTEBOOK.kind:  # which is what the SDK then patches
+        await call.visitor.require(Right("patch", NOTEBOOK, namespace, owner.name))
+    elif not suspended and not viewer.spec.get("suspend") and call.site.settings.shared:
+        # Nobody asked for it to be stopped. It only went unused, so whoever may use it wakes it.
+        await call.site.gateway.authorize(call.visitor, viewer)
+        return await viewers.mark_used(call.cluster, viewer.metadata)
+    else:
+        await call.visitor.require(Right("patch", VIEWER, namespace, name))
+    return await objects.set_suspended(call.cluster, objects.Found(VIEWER, viewer.to_json()), suspended)
+
+
+async def _states(call: Call) -> AsyncGenerator[Json]:
+    """With `reachable`, which follows the phase Ready once the gateway too has seen the pod."""
+    await call.read(VIEWER)
+    changed, sent, caches = asyncio.Event(), None, call.site.caches
+    async with (
+        caches.open(VIEWER, Object, call.namespace, changed),
+        caches.open(POD, ViewerPod, call.namespace, changed, labels=VIEWER_PODS),
+    ):
+        while True:
+            viewer = await call.read(VIEWER)
+            row = viewer_row(viewer) | {"reachable": False}
+            try:
+                row["reachable"] = bool(await call.site.gateway.backends.find(viewer))
+            except (Refusal, Forbidden) as error:
+                if row["phase"] == "Ready" or not isinstance(error, NotReady):
+                    row["message"] = str(error)
+            if row != sent:
+                yield (sent := row)
+            await next_round(changed)
+
+
+async def _create(call: Call, spec: ViewerSpec, name: str) -> web.Response:
+    try:
+        name = await viewers.create(call.cluster, spec, name)
+    except InputError:
+        raise BadFields({"name": "Another viewer has this name. Choose another, or delete that one."}, 409) from None
+    return json_response({"namespace": call.namespace, "name": name}, 201)
+
+
+async def _claims(call: Call) -> list[Claim] | None:
+    if not await call.visitor.may(Right("list", CLAIM, call.namespace)):
+        return None
+    return msgspec.convert(await call.cluster.kube.list(CLAIM, call.namespace), list[Claim])
+
+
+async def _installed_types(call: Call) -> dict[str, Json]:
+    """For anyone who may create a viewer, since the status of one with an unknown type names them all anyway."""
+    try:
+        listed = await call.cluster.kube.list(VIEWER_TYPE)
+    except (Forbidden, KindMissing):
+        return {}
+    return {item["metadata"]["name"]: item.get("spec", {}) for item in listed}

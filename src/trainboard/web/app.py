@@ -1,0 +1,121 @@
+"""Takes each request to the gateway or to the dashboard, by its host, and turns errors into answers."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from trainboard.api.errors import TrainboardError
+from trainboard.sdk.connection import explaining
+from trainboard.web import hosts, rendering, routes
+from trainboard.web.access.origins import is_foreign, is_page_load
+from trainboard.web.api.answers import json_response
+from trainboard.web.api.session import sign_in
+from trainboard.web.errors import Refusal, error_body, status_of
+from trainboard.web.gateway.entrance import OWN_PATHS, redirect
+from trainboard.web.gateway.proxy import Relayed
+from trainboard.web.hosts import Place
+from trainboard.web.site import LARGEST_BODY, Call, Site
+
+
+def application(site: Site) -> web.Application:
+    front = _Front(site)
+    app = web.Application(middlewares=[web.middleware(partial(front.dispatch))], client_max_size=LARGEST_BODY)
+    app.on_response_prepare.append(_add_headers)
+    # Some proxies strip the prefix, as Kubeflow's does, and some pass it on.
+    for root in dict.fromkeys([site.settings.prefix, ""]):
+        for method, path, handler in routes.ROUTES:
+            app.router.add_route(method, root + path, partial(front.for_user, handler))
+        app.router.add_post(f"{root}/api/session", front.sign_in)
+        app.router.add_get(f"{root}/static/{{name}}", _static)
+        app.router.add_get(f"{root}/healthz", _health)
+    if site.settings.prefix:
+        app.router.add_get(site.settings.prefix, front.add_slash)
+    return app
+
+
+class _Front:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+
+    async def dispatch(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        place = None
+        try:
+            place = self._place(request)
+            with explaining(self._site.cluster):
+                return await (self._viewer(request, place) if place.label else self._own(request, place, handler))
+        except (TrainboardError, ConnectionError) as error:
+            if request.writer.output_size or isinstance(error, ConnectionError):
+                # Too late for a status. Hanging up tells the client that what it has got is not the whole.
+                if request.transport:
+                    request.transport.close()
+                return web.Response(status=502)
+            return self._explain(request, place, error)
+
+    async def for_user(self, handler: routes.Handler, request: web.Request) -> web.StreamResponse:
+        site, place = self._site, self._place(request)
+        if "token" in request.query and request.method == "GET" and not site.settings.shared:
+            # The printed URL. The token leaves the address bar, and a cookie takes its place.
+            rest = request.rel_url.without_query_params("token")
+            response = redirect(hosts.local_path(rest.raw_path_qs, "/"))
+            await site.door.sign_in(request.query["token"], response, place)
+            return response
+        return await handler(Call(site, request, place, await site.door.identify(request, place)))
+
+    async def sign_in(self, request: web.Request) -> web.StreamResponse:
+        return await sign_in(self._site, request, self._place(request))
+
+    async def add_slash(self, request: web.Request) -> web.StreamResponse:
+        query = request.rel_url.raw_query_string
+        return redirect(f"{self._site.settings.prefix}/{query and '?'}{query}")
+
+    async def _viewer(self, request: web.Request, place: Place) -> web.StreamResponse:
+        if request.path.startswith(folder := f"{OWN_PATHS}/static/"):  # for the gateway's error pages
+            return rendering.static_file(request, request.path.removeprefix(folder))
+        return await self._site.gateway.handle(request, place)
+
+    async def _own(self, request: web.Request, place: Place, handler: Handler) -> web.StreamResponse:
+        if is_foreign(request.method, request.headers, place):
+            raise Refusal(
+                403,
+                f"A page that is not at {place.origin} made this request. "
+                "If that is not the dashboard's address, have the proxy keep the Host header, and set --url.",
+            )
+        if missed := request.match_info.http_exception:
+            raise Refusal(missed.status, f"The dashboard has no {request.method} {request.rel_url.raw_path}.")
+        return await handler(request)
+
+    def _place(self, request: web.Request) -> Place:
+        headers = request.headers
+        return hosts.locate(self._site.settings, headers.get("Host", ""), headers.get("X-Forwarded-Proto", ""))
+
+    def _explain(self, request: web.Request, place: Place | None, error: TrainboardError) -> web.Response:
+        settings, status = self._site.settings, status_of(error)
+        if place is None or not is_page_load(request.method, request.headers):
+            return json_response(error_body(error), status)
+        if place.label:
+            home = hosts.dashboard_origin(settings, place) + settings.prefix
+            return rendering.page("error.html", status=status, code=status, error=error, root=OWN_PATHS, home=home)
+        if status == 401:
+            problem = error if "token" in request.query else ""
+            return rendering.page(
+                "sign-in.html", status=401, root=settings.prefix, shared=settings.shared, problem=problem
+            )
+        root = settings.prefix
+        return rendering.page("error.html", status=status, code=status, error=error, root=root, home=root)
+
+
+async def _static(request: web.Request) -> web.StreamResponse:
+    return rendering.static_file(request, request.match_info["name"])
+
+
+async def _health(_: web.Request) -> web.StreamResponse:
+    return web.Response(text="ok\n")
+
+
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    if not isinstance(response, Relayed):
+        for name, value in rendering.HEADERS.items():
+            response.headers.setdefault(name, value)

@@ -1,0 +1,92 @@
+"""Informers that all tabs share. Each starts when it is first needed, and stops once nobody has used it for a while."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Hashable
+from contextlib import asynccontextmanager
+from typing import Any
+
+import msgspec
+
+from trainboard.api.meta import Key, Object
+from trainboard.api.resources import Resource
+from trainboard.kube import Informer, Kube
+from trainboard.kube.store import T
+
+_LINGER_SECONDS = 120
+
+
+class _Shared:
+    def __init__(self, informer: Informer[Any]) -> None:
+        self.informer = informer
+        self.users: list[asyncio.Event] = []
+        self.expiry: asyncio.TimerHandle | None = None
+        self.listing = asyncio.create_task(informer.relist())
+        self.watching = asyncio.create_task(self._watch())
+        informer.on_change(self._tell_users)
+
+    async def _watch(self) -> None:
+        await self.listing
+        await self.informer.run()
+
+    def _tell_users(self, *_: object) -> None:
+        for changed in self.users:
+            changed.set()
+
+
+class Caches:
+    """They are filled under the dashboard's own rights, so whoever reads one must first check the user's."""
+
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
+        self._shared: dict[Hashable, _Shared] = {}
+
+    @asynccontextmanager
+    async def open(
+        self,
+        resource: Resource,
+        type: type[T],
+        namespace: str | None,
+        changed: asyncio.Event | None = None,
+        *,
+        labels: str = "",
+        fields: str = "",
+    ) -> AsyncIterator[Informer[T]]:
+        """A filled cache, whose changes set `changed` until the block ends."""
+        key = (resource, type, namespace, labels, fields)
+        if (shared := self._shared.get(key)) is None:
+            informer = Informer(self._kube, resource, type, namespace, labels=labels, fields=fields)
+            shared = self._shared[key] = _Shared(informer)
+            shared.watching.add_done_callback(lambda task: self._ended(key, task))
+        if shared.expiry:
+            shared.expiry.cancel()
+        shared.users.append(changed := changed or asyncio.Event())
+        try:
+            await asyncio.shield(shared.listing)
+            yield shared.informer
+        finally:
+            shared.users.remove(changed)
+            if not shared.users:
+                shared.expiry = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._expire, key, shared)
+
+    async def get(self, resource: Resource, key: Key) -> Object:
+        """Raises NotFound only on the API server's word, since an object that was just made may not be cached yet."""
+        async with self.open(resource, Object, key.namespace) as cache:
+            return cache.get(key) or msgspec.convert(await self._kube.get(resource, *key), Object)
+
+    async def close(self) -> None:
+        tasks = [shared.watching for shared in self._shared.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _expire(self, key: Hashable, shared: _Shared) -> None:
+        if self._shared.get(key) is shared:
+            del self._shared[key]
+        shared.watching.cancel()
+
+    def _ended(self, key: Hashable, task: asyncio.Task[None]) -> None:
+        """After a list that failed, the next user tries again."""
+        if not task.cancelled() and task.exception():
+            self._shared.pop(key, None)

@@ -1,0 +1,122 @@
+"""One TensorBoard over several jobs' logs, with the access that each job's own TensorBoard has. No I/O."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from trainboard.api.errors import InputError
+from trainboard.api.locations import holding_mount
+from trainboard.api.meta import Json, Metadata, Object
+from trainboard.api.roles import deciding_role, roles_of
+from trainboard.api.tfjob import TFJobSpec
+from trainboard.api.viewer import Viewer, ViewerSpec
+from trainboard.api.viewer_validation import viewer_problems
+from trainboard.jobs.tensorboard import viewer_spec
+
+IDLE_TIMEOUT = "1h"  # nothing deletes a comparison, so it must at least stop
+
+
+def comparison_name(spec: ViewerSpec) -> str:
+    """The same jobs give the same viewer."""
+    return f"compare-{hashlib.sha256(msgspec.json.encode(spec, order='sorted')).hexdigest()[:8]}"
+
+
+def comparison(jobs: Sequence[Object]) -> ViewerSpec:
+    """Raises InputError for jobs that one pod cannot read together."""
+    merged, paths, images = _Access(), {}, []
+    for number, job in enumerate(sorted(jobs, key=lambda job: job.metadata.name)):
+        board = _own_tensorboard(job)
+        paths[job.metadata.name] = merged.add(job.metadata.name, board, f"run-{number}")
+        images.append(board.get("image", ""))
+    spec = ViewerSpec(
+        paths=paths,
+        image=next(filter(None, images), ""),
+        pod_template_spec=merged.template(),
+        idle_timeout=IDLE_TIMEOUT,
+    )
+    if problems := viewer_problems(Viewer(Metadata(), spec)):
+        raise InputError(f"These jobs cannot be compared: {'; '.join(map(str, problems))}.")
+    return spec
+
+
+def _own_tensorboard(job: Object) -> Json:
+    name = job.metadata.name
+    try:
+        spec = msgspec.convert(job.spec, TFJobSpec)
+        if spec.tensorboard:
+            return viewer_spec(spec.tensorboard, deciding_role(roles_of(spec)))
+    except (InputError, msgspec.ValidationError) as error:
+        raise InputError(f"The logs of {name} cannot be read: {error}") from error
+    raise InputError(f"The job {name} does not say where its logs are. Add spec.tensorboard.logDir to it.")
+
+
+class _Access:
+    """What several TensorBoards' pods are given, gathered for one pod."""
+
+    def __init__(self) -> None:
+        self._parts: dict[tuple[str, str], tuple[str, Any]] = {}  # by kind and name: the first job to ask, and for what
+        self._identity: Json = {}
+        self._groups: set[int] = set()
+
+    def add(self, job: str, board: Json, own_name: str) -> str:
+        """Returns where the pod finds the job's logs."""
+        pod, location = board["podTemplateSpec"]["spec"], str(board["path"])
+        container = pod["containers"][0]
+        volumes = {volume["name"]: volume for volume in pod.get("volumes", ())}
+        mounts = container.get("volumeMounts", [])
+        if location.startswith("/") and (found := holding_mount(location, mounts)):
+            # Jobs tend to mount different volumes under one name and one path.
+            mount, rest = found
+            volumes[own_name] = volumes.get(mount["name"], {}) | {"name": own_name}
+            mounts = [each for each in mounts if each is not mount]
+            mounts.append(mount | {"name": own_name, "mountPath": f"/runs/{own_name}", "readOnly": True})
+            location = f"/runs/{own_name}/{rest}".rstrip("/")
+        for mount in mounts:
+            self._agree(job, "mount", mount["mountPath"], mount)
+            self._agree(job, "volume", mount["name"], volumes.get(mount["name"]))
+        for variable in container.get("env", ()):
+            self._agree(job, "variable", variable.get("name", ""), variable)
+        for secret in pod.get("imagePullSecrets", ()):
+            self._agree(job, "pull secret", secret.get("name", ""), secret)
+        self._agree(job, "envFrom", "", container.get("envFrom"))
+        self._agree(job, "service account", "", pod.get("serviceAccountName"))
+        # A process has one user, but can be in every trainer's groups.
+        identity = pod.get("securityContext", {})
+        self._identity = identity | self._identity
+        self._groups |= {*identity.get("supplementalGroups", ()), identity.get("runAsGroup")} - {None}
+        return location
+
+    def template(self) -> Json:
+        container = {"env": self._all("variable"), "envFrom": self._one("envFrom"), "volumeMounts": self._all("mount")}
+        pod = {
+            "containers": [_given(container)],
+            "volumes": self._all("volume"),
+            "imagePullSecrets": self._all("pull secret"),
+            "serviceAccountName": self._one("service account"),
+            "securityContext": self._identity | _given({"supplementalGroups": sorted(self._groups)}),
+        }
+        return {"spec": _given(pod)}
+
+    def _agree(self, job: str, kind: str, name: str, value: Any) -> None:
+        if not value:
+            return
+        first, held = self._parts.setdefault((kind, name), (job, value))
+        if held != value:
+            raise InputError(
+                f"{first} and {job} differ in the {f'{kind} {name}'.strip()}, and one TensorBoard can have only one. "
+                "Compare them in a Viewer of your own, with `paths` and credentials that read both."
+            )
+
+    def _all(self, kind: str) -> list[Any]:
+        return [value for (each, _), (_, value) in self._parts.items() if each == kind]
+
+    def _one(self, kind: str) -> Any:
+        return next(iter(self._all(kind)), None)
+
+
+def _given(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value}

@@ -1,0 +1,36 @@
+"""Errors that have an HTTP status, and the status of those that have none."""
+
+from __future__ import annotations
+
+from trainboard.api.errors import ApiError, InputError, TrainboardError
+from trainboard.api.meta import Json
+
+
+class Refusal(TrainboardError):
+    """The dashboard itself says no."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class BadFields(Refusal):
+    """What is wrong with a form, by the name of each field."""
+
+    def __init__(self, fields: dict[str, str], status: int = 422) -> None:
+        super().__init__(status, " ".join(f"{name}: {message}" for name, message in fields.items()))
+        self.fields = fields
+
+
+def status_of(error: TrainboardError) -> int:
+    if isinstance(error, Refusal):
+        return error.status
+    # The API server's 401 is about the dashboard's credentials, and signing in again would not help.
+    if isinstance(error, ApiError) and not error.transient:
+        return error.status
+    return 400 if isinstance(error, InputError) else 502
+
+
+def error_body(error: TrainboardError) -> Json:
+    fields = {"fields": error.fields} if isinstance(error, BadFields) else {}
+    return {"status": status_of(error), "error": str(error), **fields}

@@ -1,0 +1,134 @@
+"""The bodies of requests, and the way from the form for a new viewer to its spec. No I/O."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Annotated
+
+from msgspec import Meta
+
+from trainboard.api.durations import parse_duration
+from trainboard.api.errors import InputError
+from trainboard.api.locations import parse_location
+from trainboard.api.meta import Json, Metadata, Model
+from trainboard.api.viewer import Viewer, ViewerSpec
+from trainboard.api.viewer_type import ViewerTypeSpec
+from trainboard.sdk.viewers import viewer_spec
+from trainboard.viewers.types import Unrunnable, built_in, find_type, resolve
+from trainboard.web.errors import BadFields
+
+_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_NAME = re.compile(rf"(?=.{{1,253}}$){_LABEL}(\.{_LABEL})*")
+_NAME_RULE = "Use lower-case letters, digits, '-' and '.', with a letter or a digit at each end."
+
+
+class SignIn(Model, forbid_unknown_fields=True):
+    token: str
+
+
+class Suspension(Model, forbid_unknown_fields=True):
+    suspend: bool
+
+
+class Comparison(Model, forbid_unknown_fields=True):
+    jobs: Annotated[set[Annotated[str, Meta(pattern=rf"^{_LABEL}(\.{_LABEL})*$")]], Meta(min_length=2, max_length=50)]
+
+
+class ViewerForm(Model, forbid_unknown_fields=True):
+    name: str = ""
+    type: str = "tensorboard"
+    claim: str = ""
+    folder: str = ""
+    url: str = ""
+    writable: bool | None = None
+    image: str = ""
+    secret: str = ""
+    service_account: str = ""
+    idle_timeout: str = ""
+
+
+def offered_types(installed: Mapping[str, Json]) -> list[Json]:
+    """Those that bring a program. The others need a pod template, which only a manifest can give."""
+    offered = []
+    for name in {**built_in(), **installed}:
+        with suppress(Unrunnable):
+            kind = find_type(name, installed)
+            program = (kind.pod_template.get("spec", {}).get("containers") or [{}])[0]
+            if program.get("command") or program.get("image"):
+                offered.append(
+                    {
+                        "name": name,
+                        "description": kind.description,
+                        "needsLocation": kind.locations != "Optional",
+                        "objectStores": kind.object_stores,
+                        "writable": kind.writable,
+                        "mayWrite": kind.token is not None or kind.auth == "None",
+                    }
+                )
+    return offered
+
+
+def read_form(form: ViewerForm, installed: Mapping[str, Json]) -> ViewerSpec:
+    """Raises BadFields, with every field that is wrong. `installed` has the ViewerTypes' specs by name."""
+    problems = dict(_plain_problems(form))
+    try:
+        problems |= _location_problems(form, find_type(form.type, installed))
+    except Unrunnable as error:
+        problems["type"] = f"{error}."
+    if problems:
+        raise BadFields(problems)
+    spec = viewer_spec(
+        {"": location} if (location := _location(form)) else {},
+        type=form.type,
+        writable=form.writable,
+        image=form.image,
+        idle_timeout=form.idle_timeout or None,
+        secrets=[form.secret] if form.secret else [],
+        service_account=form.service_account,
+    )
+    try:
+        resolve(Viewer(Metadata(), spec), installed)
+    except Unrunnable as error:  # whatever else the operator would report
+        raise BadFields({"type": f"{error}."}) from None
+    return spec
+
+
+def _location(form: ViewerForm) -> str:
+    return str(parse_location(form.url or f"pvc://{form.claim}/{form.folder}")) if form.url or form.claim else ""
+
+
+def _plain_problems(form: ViewerForm) -> Iterator[tuple[str, str]]:
+    names = {"name": form.name, "claim": form.claim, "secret": form.secret, "serviceAccount": form.service_account}
+    for field, name in names.items():
+        if name and not _NAME.fullmatch(name):
+            yield field, "Use at most 253 characters." if len(name) > 253 else _NAME_RULE
+    if not re.fullmatch(r"[!-~]*", form.image):
+        yield "image", "Write it like registry.example.com/team/image:1.0, with no spaces."
+    try:
+        if form.idle_timeout and not parse_duration(form.idle_timeout):
+            yield "idleTimeout", "That is no time at all. Leave it empty to keep the viewer running."
+    except InputError as error:
+        yield "idleTimeout", str(error)
+
+
+def _location_problems(form: ViewerForm, kind: ViewerTypeSpec) -> dict[str, str]:
+    if form.url and (form.claim or form.folder):
+        return {"url": "Give a claim with a folder, or a URL, and not both."}
+    if not form.url and not form.claim:
+        if kind.locations == "Optional" and not form.folder:
+            return {}
+        return {"claim": "Choose the claim that holds the files.", "url": "Give the URL of a folder in a bucket."}
+    if form.claim and not _NAME.fullmatch(form.claim):
+        return {}
+    stores = " or ".join(f"{scheme}://BUCKET/DIR" for scheme in kind.object_stores)
+    if form.url and "://" not in form.url:
+        return {"url": f"That is not a URL. Write it like {stores or 'pvc://CLAIM/DIR'}."}
+    try:
+        location = parse_location(_location(form))
+    except InputError as error:
+        return {"url" if form.url else "folder": str(error)}
+    if not location.is_claim and location.scheme not in kind.object_stores:
+        return {"url": f"A {form.type} viewer cannot read that. Use a claim{stores and ', or '}{stores}."}
+    return {}

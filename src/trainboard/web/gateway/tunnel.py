@@ -1,0 +1,86 @@
+"""HTTP connections to viewers' pods, and to nothing else: no name is ever resolved here."""
+
+from __future__ import annotations
+
+import asyncio
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import aiohttp
+from aiohttp.client_proto import ResponseHandler
+from yarl import URL
+
+from trainboard.api.errors import TrainboardError
+from trainboard.api.meta import Key
+from trainboard.kube import Kube
+from trainboard.kube.portforward import pipe
+
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Backend:
+    """A pod that has been found to be a viewer's own."""
+
+    pod: Key
+    uid: str
+    port: int
+    address: str = ""  # without one, the way leads through the API server
+    login: Mapping[str, str] = field(default_factory=dict, repr=False)  # headers that carry the viewer's token
+
+
+class Tunnel(aiohttp.BaseConnector):
+    """A URL's host is its pod's UID, so a pooled connection never serves a pod that has inherited an address."""
+
+    def __init__(self, kube: Kube) -> None:
+        super().__init__(limit=0, keepalive_timeout=4)  # under the 5 s after which many servers hang up
+        self._kube = kube
+        self._in_use: list[Backend] = []
+        self._pipes: set[asyncio.Task[None]] = set()
+
+    @contextmanager
+    def to(self, backend: Backend, target: str) -> Iterator[URL]:
+        """A URL for `target`, a path with its query, that leads to the pod until the block ends."""
+        path, _, query = target.partition("?")
+        self._in_use.append(backend)
+        try:
+            yield URL.build(
+                scheme="http", host=backend.uid, port=backend.port, path=path, query_string=query, encoded=True
+            )
+        finally:
+            self._in_use.remove(backend)
+
+    async def stop(self) -> None:
+        for task in self._pipes:
+            task.cancel()
+        await asyncio.gather(*self._pipes, return_exceptions=True)
+
+    async def _create_connection(self, req: aiohttp.ClientRequest, *_: Any, **__: Any) -> ResponseHandler:
+        wanted = (req.url.host, req.url.port)
+        if (backend := next((each for each in self._in_use if (each.uid, each.port) == wanted), None)) is None:
+            raise aiohttp.ClientConnectionError("the address is no viewer's pod")
+        loop = asyncio.get_running_loop()
+        protocol = ResponseHandler(loop)
+        if backend.address:
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                await loop.create_connection(lambda: protocol, backend.address, backend.port)
+            return protocol
+        # A pair of sockets, because any program on this machine could connect to a forwarded port.
+        near, far = socket.socketpair()
+        task = asyncio.create_task(self._forward(backend, far, protocol))
+        self._pipes.add(task)
+        task.add_done_callback(self._pipes.discard)
+        await loop.create_connection(lambda: protocol, sock=near)
+        return protocol
+
+    async def _forward(self, backend: Backend, far: socket.socket, protocol: ResponseHandler) -> None:
+        reader, writer = await asyncio.open_connection(sock=far)
+        try:
+            await pipe(self._kube, backend.pod, backend.port, reader, writer)
+        except (TrainboardError, OSError, aiohttp.ClientError) as error:
+            protocol.set_exception(aiohttp.ClientConnectionError(str(error)))
+        finally:
+            writer.close()

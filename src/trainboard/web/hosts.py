@@ -1,0 +1,90 @@
+"""Host names. Each viewer has its own, because a browser keeps pages apart only by their origin."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from trainboard.api.meta import Metadata
+from trainboard.web.errors import Refusal
+from trainboard.web.settings import Settings
+
+_HOST = re.compile(r"(?P<name>\[[0-9a-f:.]+\]|[-_a-z0-9]+(?:\.[-_a-z0-9]+)*)\.?(?P<port>:\d{1,5})?")
+_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a browser believes that it is."""
+
+    scheme: str
+    name: str
+    port: str = ""  # with its colon
+    label: str = ""  # the part before the viewers' domain, on a viewer's host
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.name}{self.port}"
+
+    @property
+    def secure(self) -> bool:
+        return self.scheme == "https"
+
+    @property
+    def loopback(self) -> bool:
+        return self.name in _LOOPBACK
+
+
+def locate(settings: Settings, host: str, forwarded_scheme: str = "") -> Place:
+    """From a request's Host and X-Forwarded-Proto headers."""
+    if (match := _HOST.fullmatch(host.lower())) is None:
+        raise Refusal(400, "The request's Host header is not a host name.")
+    name, port = match["name"], match["port"] or ""
+    public = _public(settings)
+    if public and name == public.name:
+        return public
+    # Whatever its label, since a proxy may pass the whole wildcard on without checking who is asking.
+    if (label := name.removesuffix(f".{settings.viewer_domain}")) != name:
+        if public and settings.viewer_domain != "localhost":
+            return Place(public.scheme, name, public.port, label)
+        return Place("http", name, port, label)
+    if not settings.shared and name not in _LOOPBACK:  # another site's name, pointed at this machine
+        raise Refusal(421, "This dashboard answers only to localhost. Use the URL that it printed.")
+    return Place("https" if settings.shared and forwarded_scheme == "https" else "http", name, port)
+
+
+def label_of(viewer: Metadata) -> str:
+    """By UID, so that a viewer inherits no storage or service worker from an earlier one of its name."""
+    stem = viewer.name.replace(".", "-")[:40].rstrip("-")
+    return f"{re.sub('-+', '-', stem)}-{hashlib.sha256(viewer.uid.encode()).hexdigest()[:16]}"
+
+
+def viewer_origin(settings: Settings, here: Place, viewer: Metadata) -> str:
+    if settings.viewer_domain != "localhost":
+        return locate(settings, f"{label_of(viewer)}.{settings.viewer_domain}").origin
+    if not here.loopback:
+        raise Refusal(
+            501,
+            "Each viewer needs a host of its own, and this dashboard has no domain for them. Ask an administrator "
+            "to set dashboard.viewerDomain in the chart, or use `trainboard open`.",
+        )
+    return f"http://{label_of(viewer)}.localhost{here.port}"
+
+
+def dashboard_origin(settings: Settings, viewer_host: Place) -> str:
+    return settings.url if settings.viewer_domain != "localhost" else f"http://localhost{viewer_host.port}"
+
+
+def local_path(path: str, otherwise: str) -> str:
+    """`path`, if a redirect to it cannot leave the host."""
+    return path if re.fullmatch(r"/(?![/\\])[!-~]*", path) else otherwise
+
+
+def _public(settings: Settings) -> Place | None:
+    if not settings.url:
+        return None
+    url = urlsplit(settings.url)
+    usual = url.port in (None, {"http": 80, "https": 443}[url.scheme])  # which an Origin header leaves out
+    return Place(url.scheme, url.hostname or "", "" if usual else f":{url.port}")

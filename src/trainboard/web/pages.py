@@ -1,0 +1,82 @@
+"""The HTML pages. Each is a frame, which its module in static/ fills from the JSON API."""
+
+from __future__ import annotations
+
+import re
+from contextlib import aclosing
+
+from aiohttp import web
+from yarl import URL
+
+from trainboard.api.resources import TFJOB, VIEWER
+from trainboard.api.viewer import public_name, read_status
+from trainboard.web import hosts
+from trainboard.web.access.origins import is_intended
+from trainboard.web.api.listing import visible
+from trainboard.web.api.viewers import set_suspended
+from trainboard.web.errors import Refusal
+from trainboard.web.gateway.backends import NotReady
+from trainboard.web.gateway.entrance import redirect
+from trainboard.web.rendering import page
+from trainboard.web.rows import viewer_state
+from trainboard.web.site import Call
+
+NAMESPACE_NAME = "[a-z0-9][-a-z0-9]{0,62}"
+
+
+async def jobs_page(call: Call) -> web.StreamResponse:
+    return _page(call, "jobs.html", section="jobs")
+
+
+async def viewers_page(call: Call) -> web.StreamResponse:
+    return _page(call, "viewers.html", section="viewers")
+
+
+async def job_page(call: Call) -> web.StreamResponse:
+    job = await call.read(TFJOB)
+    return _page(call, "job.html", section="jobs", subject=job.metadata)
+
+
+async def open_viewer(call: Call) -> web.StreamResponse:
+    """Leads into the viewer, by way of a waiting page if it is not ready."""
+    viewer, gateway = await call.read(VIEWER), call.site.gateway
+    await gateway.authorize(call.visitor, viewer)
+    own_host = hosts.viewer_origin(call.site.settings, call.place, viewer.metadata)
+    try:
+        await gateway.backends.find(viewer)
+    except NotReady:
+        # A link on someone else's page leads to a button.
+        stopped = viewer_state(viewer).phase == "Stopped"
+        if starting := stopped and is_intended(call.request.headers, call.place, own_host):
+            await set_suspended(call, viewer, False)
+        title = public_name(viewer.metadata)
+        return _page(call, "waiting.html", section="viewers", subject=viewer.metadata, title=title, starting=starting)
+    path = hosts.local_path(call.request.query.get("path", ""), hosts.local_path(read_status(viewer).path, "/"))
+    return redirect(gateway.ticket_url(call.visitor, viewer.metadata, call.place, path))
+
+
+async def open_host(call: Call) -> web.StreamResponse:
+    """Where a viewer's host sends a browser that has no cookie for it, or that finds it stopped."""
+    query = call.request.query
+    async with aclosing(visible(call, VIEWER)) as rounds:
+        viewers, _ = await anext(rounds)
+    if (viewer := next((each for each in viewers if hosts.label_of(each.metadata) == query.get("host")), None)) is None:
+        raise Refusal(404, "No viewer that you may list has this address. It may have been deleted.")
+    namespace, name = viewer.metadata.key
+    address = f"{call.site.settings.prefix}/namespaces/{namespace}/viewers/{name}/open"
+    return redirect(str(URL(address).with_query(path=query.get("path", ""))))
+
+
+def _page(call: Call, template: str, **values: object) -> web.Response:
+    site, chosen = call.site, call.request.query.get("ns", "")  # as Kubeflow's dashboard names it
+    return page(
+        template,
+        status=200,
+        root=site.settings.prefix,
+        user=call.visitor.user.name,
+        can_sign_out=bool(call.visitor.token),
+        cluster="" if site.settings.shared else site.cluster.kube.credentials.context,
+        namespace=chosen if re.fullmatch(NAMESPACE_NAME, chosen) else "",
+        home_namespace=site.cluster.namespace,
+        **values,
+    )

@@ -1,0 +1,104 @@
+"""Jobs and viewers as the JSON API lists them. No I/O."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import msgspec
+
+from trainboard.api.meta import Json, Metadata, Object
+from trainboard.api.viewer import LAYERS, ViewerSpec, origin, public_name, read_status
+from trainboard.api.viewer_validation import sources_of
+from trainboard.sdk import jobs
+from trainboard.sdk.viewers import is_current
+
+_TYPES_THAT_ONLY_SHOW = ("tensorboard", "files", "serving")
+
+
+class State(NamedTuple):
+    phase: str
+    reason: str = ""
+    message: str = ""
+
+
+def job_row(job: Object) -> Json:
+    status = jobs.status_of(job)
+    roles = {name: role.get("replicas", 1) for name, role in job.spec.get("tfReplicaSpecs", {}).items()}
+    counts = status.replica_statuses.values()
+    waiting = "" if job.status else "Waiting for the operator; `trainboard doctor` tells whether it runs"
+    return _identity(job.metadata) | {
+        "phase": "Deleting" if job.metadata.deleting else status.phase,
+        "message": status.message or waiting,
+        "roles": {name: count for name, count in roles.items() if count},
+        "replicas": {
+            "wanted": sum(roles.values()),
+            "active": sum(count.active for count in counts),
+            "succeeded": sum(count.succeeded for count in counts),
+            "failed": sum(count.failed for count in counts),
+        },
+        "restarts": status.restarts,
+        "started": None if status.phase == "Suspended" else status.start_time,
+        "ended": status.completion_time,
+        "suspended": job.spec.get("runPolicy", {}).get("suspend") is True,
+        "tensorboard": status.tensorboard
+        and {"phase": status.tensorboard.phase, "message": status.tensorboard.message},
+    }
+
+
+def viewer_row(viewer: Object) -> Json:
+    return _identity(viewer.metadata) | {
+        "title": public_name(viewer.metadata),
+        "type": str(viewer.spec.get("type", "tensorboard")),
+        "locations": _locations(viewer),
+        "origin": origin(viewer),
+        **viewer_state(viewer)._asdict(),
+        "idleTimeout": viewer.spec.get("idleTimeout"),
+        "lastUsed": read_status(viewer).last_used,
+        "undeletable": why_undeletable(viewer.metadata),
+    }
+
+
+def viewer_state(viewer: Object) -> State:
+    """The status, but ahead of it where the operator has yet to answer a request to stop or start."""
+    status = read_status(viewer)
+    if viewer.metadata.deleting:
+        return State("Deleting")
+    if status.phase is None:
+        return State("Pending", message="Waiting for the operator; `trainboard doctor` tells whether it runs")
+    if viewer.spec.get("suspend") is True and status.phase in ("Pending", "Ready", "Waiting"):
+        return State("Stopped", "Suspended", "Stopping")
+    if status.phase == "Stopped" and not viewer.spec.get("suspend") and not is_current(viewer):
+        return State("Pending", "Starting", "Starting")
+    return State(status.phase, status.reason, status.message)
+
+
+def only_shows(viewer: Object) -> bool:
+    """Whether it is known to neither write nor run its user's code. Having no token does not prove that."""
+    harmless = viewer.spec.get("type", "tensorboard") in _TYPES_THAT_ONLY_SHOW and not viewer.spec.get("writable")
+    return harmless and viewer.spec.get("auth") != "Token" and read_status(viewer).token is None
+
+
+def why_undeletable(viewer: Metadata) -> str:
+    owner = viewer.controller
+    if owner is None or any(owner.kind == layer.kind for layer in LAYERS):
+        return ""
+    return (
+        f"{viewer.name} belongs to {owner.kind} {owner.name}, which would make it again. "
+        f"Stop it, or remove it from the spec of {owner.name}."
+    )
+
+
+def _identity(metadata: Metadata) -> Json:
+    return {
+        "uid": metadata.uid,
+        "namespace": metadata.namespace,
+        "name": metadata.name,
+        "created": metadata.creation_timestamp,
+    }
+
+
+def _locations(viewer: Object) -> list[str]:
+    try:
+        return [source.text for source in sources_of(msgspec.convert(viewer.spec, ViewerSpec))]
+    except msgspec.ValidationError:  # the status says what is wrong
+        return []

@@ -1,0 +1,52 @@
+"""How one dashboard is set up."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from trainboard.api.errors import InputError
+
+_DOMAIN = r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?"
+
+
+@dataclass(frozen=True)
+class Settings:
+    shared: bool = False  # serves many users, each under their own rights, and not just the one who started it
+    address: str = "127.0.0.1"
+    port: int = 0
+    prefix: str = ""  # empty, or a path with no slash at its end
+    url: str = ""  # the scheme and host by which browsers reach it
+    viewer_domain: str = "localhost"
+    trust_headers: bool = False
+    userid_prefix: str = ""
+    only_namespace: str = ""
+    pod_network: bool = False  # pods' addresses can be reached from here, so no port-forward is needed
+    token_key: bytes | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"(/[-_~a-zA-Z0-9][-._~a-zA-Z0-9]*)*", self.prefix):
+            raise InputError(f"{self.prefix!r} is not a path prefix. Write it like --prefix /trainboard.")
+        if self.url and not re.fullmatch(rf"https?://{_DOMAIN}(:\d{{1,5}})?", self.url):
+            raise InputError(
+                f"{self.url!r} is not a scheme and a host. Write it like --url https://ml.example.com, "
+                "and give any path with --prefix."
+            )
+        if not re.fullmatch(_DOMAIN, self.viewer_domain):
+            raise InputError(
+                f"{self.viewer_domain!r} is not a domain. For hosts under *.viewers.example.com, "
+                "write --viewer-domain viewers.example.com."
+            )
+        if self.viewer_domain != "localhost" and not self.url:
+            raise InputError(
+                "--viewer-domain needs --url, the address to which a viewer's host sends users to sign in."
+            )
+        team_only = {
+            "--address": self.address != "127.0.0.1",
+            "--url": self.url,
+            "--trust-kubeflow-headers": self.trust_headers,
+        }
+        if not self.shared and (flag := next((flag for flag, given in team_only.items() if given), None)):
+            raise InputError(
+                f"{flag} needs --shared. Without it the dashboard acts with your rights, so it stays on this machine."
+            )

@@ -1,0 +1,132 @@
+"""What lasts as long as the dashboard, and what a handler is given for one request."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import msgspec
+from aiohttp import web
+
+from trainboard.api.errors import Forbidden
+from trainboard.api.meta import Key, Object
+from trainboard.api.resources import NAMESPACE, TFJOB, VIEWER, Resource
+from trainboard.sdk.connection import Cluster
+from trainboard.web.access.door import Door
+from trainboard.web.access.reviews import MYSELF, Reviews, Right
+from trainboard.web.access.visitors import Visitor
+from trainboard.web.caches import Caches
+from trainboard.web.curves import Curves
+from trainboard.web.errors import Refusal
+from trainboard.web.gateway.entrance import Gateway
+from trainboard.web.hosts import Place
+from trainboard.web.memo import Memo
+from trainboard.web.settings import Settings
+
+T = TypeVar("T")
+
+LARGEST_BODY = 64 * 1024
+
+
+class Site:
+    def __init__(self, cluster: Cluster, settings: Settings) -> None:
+        self.cluster = cluster
+        self.settings = settings
+        self.reviews = Reviews(cluster.kube)
+        self.door = Door(settings, self.reviews)
+        self.caches = Caches(cluster.kube)
+        self.gateway = Gateway(cluster, self.caches, settings)
+        self.curves = Curves(self.gateway)
+        self._listed: Memo[list[str] | None] = Memo(10)
+        self._visited = {cluster.namespace}
+
+    async def close(self) -> None:
+        await self.gateway.close()
+        await self.caches.close()
+
+    async def sees_all(self, resource: Resource) -> bool:
+        """Whether one informer can serve every namespace."""
+        if self.settings.only_namespace:
+            return False
+        return all([await self.reviews.allows(MYSELF, Right(verb, resource)) for verb in ("list", "watch")])
+
+    async def namespaces(self) -> tuple[list[str], bool]:
+        """Those that may be of interest, and whether that is all of them."""
+        if self.settings.only_namespace:
+            return [self.settings.only_namespace], True
+        listed = await self._listed.get(None, self._list_namespaces)
+        return (sorted(self._visited), False) if listed is None else (listed, True)
+
+    def remember(self, namespace: str) -> None:
+        """For a user who may not list namespaces, and has named one that they can use."""
+        if len(self._visited) < 1000:
+            self._visited.add(namespace)
+
+    async def _list_namespaces(self) -> list[str] | None:
+        with suppress(Forbidden):
+            return [item["metadata"]["name"] for item in await self.cluster.kube.list(NAMESPACE)]
+        return None
+
+
+@dataclass(frozen=True)
+class Call:
+    site: Site
+    request: web.Request
+    place: Place
+    visitor: Visitor
+
+    @property
+    def namespace(self) -> str:
+        """Empty for all of them."""
+        namespace, only = self.request.match_info.get("namespace", ""), self.site.settings.only_namespace
+        if only and namespace not in ("", only):
+            raise Refusal(403, f"This dashboard serves only the namespace {only}.")
+        return namespace
+
+    @property
+    def key(self) -> Key:
+        return Key(self.namespace, self.request.match_info["name"])
+
+    @property
+    def cluster(self) -> Cluster:
+        """With the dashboard's own rights, which can be more than the visitor's."""
+        return replace(self.site.cluster, namespace=self.namespace)
+
+    async def read(self, resource: Resource, name: str = "") -> Object:
+        """The object that the URL names, or another beside it, if the visitor may get it."""
+        key = Key(self.namespace, name or self.key.name)
+        await self.visitor.require(Right("get", resource, *key))
+        return await self.site.caches.get(resource, key)
+
+    async def listable(self, namespaces: Iterable[str], *resources: Resource) -> list[str]:
+        """Those in which the visitor may list one of the resources."""
+        kinds = resources or (TFJOB, VIEWER)
+
+        async def may_list(namespace: str) -> bool:
+            for kind in kinds:
+                if await self.visitor.may(Right("list", kind, namespace)):
+                    return True
+            return False
+
+        names = list(namespaces)
+        if await may_list(""):
+            return names
+        return [name for name, may in zip(names, await asyncio.gather(*map(may_list, names)), strict=True) if may]
+
+
+async def read_body(request: web.Request, type: type[T]) -> T:
+    # No other site can send this type without asking first, which covers browsers too old to send Origin.
+    if request.content_type != "application/json":
+        raise Refusal(415, "Send the body as JSON, with the header `Content-Type: application/json`.")
+    try:
+        async with asyncio.timeout(30):
+            return msgspec.json.decode(await request.read(), type=type)
+    except web.HTTPRequestEntityTooLarge:
+        raise Refusal(413, f"The request's body is over the limit of {LARGEST_BODY // 1024} KiB.") from None
+    except TimeoutError:
+        raise Refusal(408, "The request's body did not arrive within 30 s.") from None
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise Refusal(400, f"The request's body is not what this route takes: {error}.") from None

@@ -1,0 +1,60 @@
+// The JSON API, once or live.
+
+export const root = document.documentElement.dataset.root;
+
+export const pathOf = (kind, { namespace, name }) =>
+  [namespace && `/namespaces/${namespace}`, `/${kind}`, name && `/${name}`].filter(Boolean).join("");
+
+export const openUrl = (viewer) => `${root}${pathOf("viewers", viewer)}/open`;
+
+/** Throws an Error with the server's `status` and, for a form, `fields`. */
+export async function request(method, path, body) {
+  let response;
+  try {
+    response = await fetch(`${root}/api${path}`, {
+      method,
+      headers: body ? { "Content-Type": "application/json" } : {},
+      body: body && JSON.stringify(body),
+    });
+  } catch {
+    throw new Error("The dashboard does not answer. Check that it is running.");
+  }
+  const answer = await response.json().catch(() => ({}));
+  if (response.ok) return answer;
+  const message = answer.error ?? `The dashboard answered with HTTP ${response.status}.`;
+  throw Object.assign(new Error(message), { status: response.status, fields: answer.fields });
+}
+
+export function connect(path) {
+  const url = new URL(`${root}/api${path}`, location);
+  url.protocol = url.protocol.replace("http", "ws");
+  return new WebSocket(url);
+}
+
+/**
+ * Follows a route for as long as the page is open. `onData` also learns whether a message is the first of its
+ * connection. `onTrouble` gets a status of 0 when the connection was lost.
+ */
+export function follow(path, onData, onTrouble, pause = 500) {
+  const socket = connect(path);
+  let first = true;
+  let explained = false;
+  socket.onmessage = ({ data }) => {
+    const message = JSON.parse(data);
+    explained = "error" in message;
+    if (explained) return onTrouble(message);
+    pause = 500;
+    onData(message, first);
+    first = false;
+  };
+  socket.onclose = async () => {
+    // A browser does not tell why a WebSocket was refused. Reloading leads to signing in.
+    const failure = await request("GET", "/session").then(() => null, (error) => error);
+    if (failure?.status === 401) return location.reload();
+    if (!explained && (first || failure)) {
+      const cause = failure ? "The dashboard does not answer" : "No WebSocket gets through; a proxy may be in the way";
+      onTrouble({ status: 0, error: `${cause}. Trying again.` });
+    }
+    setTimeout(() => follow(path, onData, onTrouble, Math.min(pause * 2, 10_000)), pause);
+  };
+}

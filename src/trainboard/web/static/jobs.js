@@ -1,0 +1,92 @@
+// The list of jobs.
+
+import { openUrl, pathOf, root } from "./api.js";
+import { byId, html, icon } from "./dom.js";
+import { age, badge, elapsed, secondsBetween } from "./format.js";
+import { LiveList, subjectCell } from "./list.js";
+import { forgetLoss, showLoss } from "./losses.js";
+import { act, offerNamespaces } from "./shell.js";
+
+const ticked = new Set();
+
+function cells(job) {
+  const { wanted, active, succeeded } = job.replicas;
+  const link = html("a", { href: root + pathOf("jobs", job) }, job.name);
+  const fine = ["Running", "Succeeded", "Suspended"].includes(job.phase) && !(job.phase === "Running" && active < wanted);
+  const figure = (label, ...content) => html("td", { class: `number ${label.toLowerCase()}`, "data-label": label }, content);
+  return [
+    html("td", { class: "tick" }, tickBox(job)),
+    subjectCell(job, link, fine ? "" : job.message),
+    html("td", { class: "state" }, badge(job.phase)),
+    figure("Replicas", job.phase === "Succeeded" ? succeeded : active, html("span", { class: "faint" }, `/${wanted}`)),
+    figure("Restarts", html("span", { class: job.restarts ? null : "faint" }, job.restarts)),
+    figure("Duration", elapsed(job.started, job.ended)),
+    figure("Age", age(job.created)),
+    html("td", { class: "loss" }),
+    html("td", { class: "tools" }, job.tensorboard && boardLink(job)),
+  ];
+}
+
+function tickBox(job) {
+  return html("input", {
+    type: "checkbox",
+    "aria-label": `Compare ${job.name}`,
+    checked: ticked.has(job.uid),
+    disabled: !job.tensorboard,
+    title: !job.tensorboard && "Only a job with a TensorBoard can be compared",
+    change: ({ target }) => {
+      ticked[target.checked ? "add" : "delete"](job.uid);
+      showSelection();
+    },
+  });
+}
+
+function boardLink({ namespace, name, tensorboard }) {
+  const failed = tensorboard.phase === "Failed"; // so there may be no viewer to open, and the job's page says why
+  const href = failed ? root + pathOf("jobs", { namespace, name }) : openUrl({ namespace, name: `${name}-tensorboard` });
+  const title = failed ? tensorboard.message : "Open TensorBoard";
+  const attributes = { class: "button quiet square", href, target: !failed && "_blank", title };
+  return html("a", { ...attributes, "aria-label": `TensorBoard of ${name}` }, icon(failed ? "alert" : "open"));
+}
+
+const chosenJobs = () => [...ticked].map((uid) => list.items.get(uid)).filter(Boolean);
+
+function showSelection() {
+  const jobs = chosenJobs();
+  const apart = jobs.some((job) => job.namespace !== jobs[0].namespace);
+  let text = `${jobs.length} jobs`;
+  if (jobs.length === 1) text = "Tick another job to compare";
+  if (apart) text = "Tick jobs of one namespace";
+  byId("selection").hidden = !jobs.length;
+  byId("selection-text").textContent = text;
+  byId("compare").disabled = jobs.length < 2 || apart;
+}
+
+byId("untick").onclick = () => {
+  ticked.clear();
+  for (const box of document.querySelectorAll(".tick input")) box.checked = false;
+  showSelection();
+};
+
+byId("compare").onclick = async () => {
+  const jobs = chosenJobs();
+  const path = pathOf("comparisons", { namespace: jobs[0].namespace });
+  const viewer = await act("POST", path, { jobs: jobs.map((job) => job.name) });
+  // A browser blocks the new tab if the answer took long.
+  if (viewer && !window.open(openUrl(viewer))) location.assign(openUrl(viewer));
+};
+
+const list = new LiveList({
+  kind: "jobs",
+  phases: ["Running", "Restarting", "Pending", "Failed", "Succeeded", "Suspended", "Deleting"],
+  keys: {
+    replicas: (job) => job.replicas.wanted,
+    restarts: (job) => job.restarts,
+    duration: (job) => (job.started ? secondsBetween(job.started, job.ended) : -1),
+  },
+  cells,
+  onRow: showLoss,
+  onDrop: forgetLoss,
+  onChange: showSelection,
+});
+offerNamespaces();

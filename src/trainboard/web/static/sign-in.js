@@ -1,0 +1,17 @@
+import { request } from "./api.js";
+import { byId, say } from "./dom.js";
+
+byId("sign-in").onsubmit = async (event) => {
+  event.preventDefault();
+  try {
+    await request("POST", "/session", { token: byId("token").value });
+  } catch (error) {
+    return say(byId("problem"), error.message);
+  }
+  const url = new URL(location);
+  if (url.searchParams.has("token")) {
+    url.searchParams.delete("token"); // a wrong one, or this page would not have been shown
+    history.replaceState(null, "", url);
+  }
+  location.reload();
+};

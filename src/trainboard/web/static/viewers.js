@@ -1,0 +1,73 @@
+// The list of viewers.
+
+import { openUrl, pathOf, root } from "./api.js";
+import { byId, html, icon } from "./dom.js";
+import { age, badge } from "./format.js";
+import { LiveList, subjectCell } from "./list.js";
+import { act, confirmDeletion, offerNamespaces } from "./shell.js";
+import { openForm } from "./viewer-form.js";
+
+const ICONS = { tensorboard: "chart", files: "folder", jupyter: "code", notebook: "code", serving: "cube" };
+const ORIGINS = { TFJob: "Job", pipeline: "Pipeline", manual: "By hand" };
+const MOST_LOCATIONS = 2;
+
+function originOf(viewer) {
+  const [kind, name] = viewer.origin.split("/");
+  return { kind: ORIGINS[kind] ?? kind, name, isJob: kind === "TFJob" || kind === "Training" };
+}
+
+function cells(viewer) {
+  const link = html("a", { href: openUrl(viewer), target: "_blank" }, viewer.title);
+  // Here a button starts it.
+  const message = viewer.message.replace(/; start it with `[^`]*`$/, "");
+  return [
+    subjectCell(viewer, link, message === "Suspended" ? "Stopped on request" : message),
+    html("td", { class: "state", title: viewer.reason }, badge(viewer.phase)),
+    html("td", { class: "type" }, icon(Object.hasOwn(ICONS, viewer.type) ? ICONS[viewer.type] : "window"), viewer.type),
+    locationCell(viewer.locations),
+    originCell(viewer),
+    html("td", { class: "number age" }, age(viewer.created)),
+    html("td", { class: "tools" }, viewer.phase !== "Deleting" && tools(viewer)),
+  ];
+}
+
+function locationCell(locations) {
+  const shown = locations.length > MOST_LOCATIONS ? [locations[0], `and ${locations.length - 1} more`] : locations;
+  return html("td", { class: "location", title: locations.join("\n") }, shown.map((text) => html("div", {}, text)));
+}
+
+function originCell(viewer) {
+  const { kind, name, isJob } = originOf(viewer);
+  const link = isJob && html("a", { href: root + pathOf("jobs", { namespace: viewer.namespace, name }) }, name);
+  return html("td", { class: "origin" }, kind, " ", link);
+}
+
+function tools(viewer) {
+  const path = pathOf("viewers", viewer);
+  const stopped = viewer.phase === "Stopped";
+  const button = (verb, symbol, click, reason) => {
+    const attributes = { "aria-label": `${verb} ${viewer.title}`, title: reason || verb, disabled: Boolean(reason) };
+    return html("button", { class: "button quiet square", ...attributes, click }, icon(symbol));
+  };
+  const remove = async () => {
+    const { kind, name } = originOf(viewer);
+    const text = `${name ? `This deletes the ${kind} itself. ` : ""}Claims and files stay.`;
+    if (await confirmDeletion(`Delete ${viewer.title}?`, text)) act("DELETE", path);
+  };
+  const open = { class: "button", href: openUrl(viewer), target: "_blank", "aria-label": `Open ${viewer.title}` };
+  return [
+    html("a", open, "Open", icon("open")),
+    button(stopped ? "Start" : "Stop", stopped ? "play" : "pause", () => act("PATCH", path, { suspend: !stopped })),
+    button("Delete", "trash", remove, viewer.undeletable),
+  ];
+}
+
+new LiveList({
+  kind: "viewers",
+  phases: ["Ready", "Pending", "Waiting", "Failed", "Stopped", "Deleting"],
+  keys: { name: (viewer) => viewer.title, type: (viewer) => viewer.type, origin: (viewer) => originOf(viewer).kind },
+  words: (viewer) => [viewer.type, originOf(viewer).kind, ...viewer.locations].join(" "),
+  cells,
+});
+const namespaces = offerNamespaces();
+byId("new-viewer").onclick = async () => openForm(await namespaces);

@@ -1,0 +1,25 @@
+// Shown in place of a viewer that is not ready. Reloading leads into one that is.
+
+import { follow, pathOf } from "./api.js";
+import { byId, draw, say } from "./dom.js";
+import { badge } from "./format.js";
+import { act, page, warn } from "./shell.js";
+
+const path = pathOf("viewers", page);
+let starting = byId("waiting").dataset.starting === "true"; // asked for, though the status may not show it yet
+
+function show({ phase, message, reachable }) {
+  if (reachable) return location.reload();
+  starting &&= phase === "Stopped";
+  const stopped = phase === "Stopped" && !starting;
+  warn("");
+  draw(byId("phase"), starting || phase === "Ready" ? "Pending" : phase, badge);
+  say(byId("reason"), starting ? "Starting" : message);
+  byId("spinner").hidden = stopped || phase === "Failed";
+  byId("outlook").hidden = stopped;
+  byId("start").hidden = !stopped;
+}
+
+byId("start").onclick = () => act("PATCH", path, { suspend: false });
+
+follow(path, show, ({ status, error }) => (status === 403 || status === 404 ? location.reload() : warn(error)));
