@@ -24,3 +24,12 @@ def parse_quantity(value: object) -> Decimal:
 
 def format_quantity(amount: Decimal) -> str:
     return str(int(amount)) if amount == int(amount) else f"{math.ceil(amount * 1000)}m"
+
+
+def size_text(size: float) -> str:
+    """Bytes, as people read them."""
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} TB"

@@ -9,7 +9,21 @@ import sys
 import typer
 
 from trainboard.api.errors import TrainboardError
-from trainboard.cli import common, convert, describe, doctor, get, jobs, local, operator, run, viewers
+from trainboard.cli import (
+    common,
+    convert,
+    cp,
+    dashboard,
+    describe,
+    doctor,
+    get,
+    jobs,
+    local,
+    operator,
+    run,
+    train,
+    viewers,
+)
 
 app = typer.Typer(
     name="trainboard",
@@ -23,6 +37,7 @@ app = typer.Typer(
 )
 
 app.command()(run.run)
+app.command()(train.train)
 app.command()(get.get)
 app.command()(describe.describe)
 app.command()(jobs.logs)
@@ -30,8 +45,10 @@ app.command()(jobs.wait)
 app.command()(jobs.suspend)
 app.command()(jobs.resume)
 app.command()(jobs.delete)
+app.command()(cp.cp)
 app.command()(viewers.view)
 app.command("open")(viewers.open_viewer)
+app.command()(dashboard.dashboard)
 app.command()(doctor.doctor)
 app.command()(convert.convert)
 app.command()(convert.crds)

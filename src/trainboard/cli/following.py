@@ -5,16 +5,20 @@ from __future__ import annotations
 import asyncio
 import sys
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import aclosing, nullcontext, suppress
+from functools import partial
 
 import typer
 
 from trainboard.api.errors import ClusterError, JobFailed, TrainboardError
 from trainboard.api.meta import Metadata
+from trainboard.api.resources import TRAINING
 from trainboard.api.tfjob import TFJobStatus, tensorboard_name
 from trainboard.cli.common import Target, note, say, table, warn
+from trainboard.cli.footer import Footer
+from trainboard.cli.results import training_results
 from trainboard.cli.tables import ago
-from trainboard.sdk import jobs, viewers
+from trainboard.sdk import curves, jobs, training, viewers
 from trainboard.sdk.connection import Cluster
 from trainboard.sdk.logs import LogLine, stream_logs
 from trainboard.sdk.objects import Found
@@ -24,7 +28,7 @@ _COLORS = ("cyan", "magenta", "blue", "green", "yellow")
 _TENSORBOARD_SECONDS = 20  # a quick job ends before its TensorBoard is up
 
 
-async def print_logs(lines: AsyncGenerator[LogLine], job: str = "") -> int:
+async def print_logs(lines: AsyncGenerator[LogLine], job: str = "", footer: Footer | None = None) -> int:
     """Returns the number of lines. They go out as the program printed them, as with `kubectl logs`."""
     colors: dict[str, str] = {}
     count = 0
@@ -33,7 +37,8 @@ async def print_logs(lines: AsyncGenerator[LogLine], job: str = "") -> int:
             prefix = f"[{job}-{line.source}]" if job else f"[{line.source}]"
             color = colors.setdefault(line.source, _COLORS[len(colors) % len(_COLORS)])
             text = f"{typer.style(prefix, fg=color) if sys.stdout.isatty() else prefix} {line.text}"
-            typer.echo(text.encode(sys.stdout.encoding or "utf-8", errors="replace"))
+            with footer.lifted() if footer else nullcontext():
+                typer.echo(text.encode(sys.stdout.encoding or "utf-8", errors="replace"))
             count += 1
     return count
 
@@ -46,10 +51,12 @@ def report_detached(target: Target, cluster: Cluster, found: list[Found]) -> Non
 
 async def follow(target: Target, cluster: Cluster, found: list[Found]) -> None:
     """Raises JobFailed, once all have ended, if any failed."""
-    followers = [_Follower(target, cluster, job, several=len(found) > 1) for job in found]
+    footer = Footer()
+    followers = [_Follower(target, cluster, job, footer, several=len(found) > 1) for job in found]
     try:
         results = await asyncio.gather(*(follower.follow() for follower in followers), return_exceptions=True)
     except asyncio.CancelledError:  # Ctrl-C
+        footer.clear()
         for follower in followers:
             if not follower.ended:
                 say(f"\nThe job {follower.job.name} keeps running.")
@@ -65,7 +72,11 @@ async def follow(target: Target, cluster: Cluster, found: list[Found]) -> None:
 
 
 def _command(target: Target, cluster: Cluster, job: Metadata, *words: str) -> str:
-    return target.command(*words, job.name, namespace=job.namespace if job.namespace != cluster.namespace else None)
+    return _command_in(target, cluster, job.namespace, *words, job.name)
+
+
+def _command_in(target: Target, cluster: Cluster, namespace: str, *words: str) -> str:
+    return target.command(*words, namespace=namespace if namespace != cluster.namespace else None)
 
 
 def _say_how_to_return(target: Target, cluster: Cluster, job: Metadata) -> None:
@@ -77,35 +88,52 @@ def _say_how_to_return(target: Target, cluster: Cluster, job: Metadata) -> None:
 
 
 class _Follower:
-    def __init__(self, target: Target, cluster: Cluster, found: Found, *, several: bool) -> None:
+    def __init__(self, target: Target, cluster: Cluster, found: Found, footer: Footer, *, several: bool) -> None:
         self.job = found.metadata
         self.ended = False
-        self._target, self._cluster = target, cluster
+        self._target, self._cluster, self._found, self._footer = target, cluster, found, footer
         self._label = self.job.name if several else ""
         self._said: dict[str, str] = {}
+        self._pending: list[str] = []
         self._claims = jobs.claims_of(found.object)
 
     async def follow(self) -> None:
         async with (
             in_background(self._print_logs()) as logs,
-            aclosing(jobs.statuses(self._cluster, self.job)) as changes,
+            in_background(self._follow_loss()),
+            aclosing(jobs.statuses(self._cluster, self.job, self._found.resource)) as changes,
         ):
             async for status in changes:
                 await self._report(status)
             self.ended = True
             await logs
+        self._footer.clear()
         await self._summarise(status)
         if status.phase == "Failed":
             raise jobs.failure_of(self.job.name, status)
 
     async def _print_logs(self) -> None:
         try:
-            await print_logs(stream_logs(self._cluster, self.job, follow=True), self._label)
+            if job := await training.tfjob_of(self._cluster, self._found, wait=True):
+                await print_logs(stream_logs(self._cluster, job, follow=True), self._label, self._footer)
         except ClusterError as error:  # the job's result still matters
-            warn(f"No logs can be shown: {error}")
+            with self._footer.lifted():
+                warn(f"No logs can be shown: {error}")
+
+    async def _follow_loss(self) -> None:
+        if self._found.object.spec.get("tensorboard", self._found.resource == TRAINING):
+            async for curve in curves.follow_loss(self._cluster, self.job.namespace, tensorboard_name(self.job.name)):
+                self._footer.show(": ".join(filter(None, [self._label, self._loss_text(curve)])))
+
+    def _loss_text(self, curve: curves.Curve) -> str:
+        step, value = curve.points[-1]
+        bars = f"  {curves.sparkline(curve.points)}" if self._footer.live else ""
+        return f"step {step}: {curve.series.tag} {value:.4g}{bars}"
 
     async def _report(self, status: TFJobStatus) -> None:
-        if status.message and status.phase not in jobs.ENDED:
+        # A pod "is starting" again after each of its init containers.
+        if status.message and status.phase not in jobs.ENDED and status.message not in self._pending:
+            self._pending = [*self._pending[-5:], status.message] if status.phase == "Pending" else []
             self._say_once("job", f"{status.phase}: {status.message}")
         if (board := status.tensorboard) and status.phase not in jobs.ENDED:
             if board.phase == "Ready" and not self._said.get("board", "").startswith("TensorBoard:"):
@@ -116,7 +144,8 @@ class _Follower:
     def _say_once(self, topic: str, text: str) -> None:
         if self._said.get(topic) != text:
             self._said[topic] = text
-            note(f"{self._label}: {text}" if self._label else text)
+            with self._footer.lifted():
+                note(f"{self._label}: {text}" if self._label else text)
 
     async def _way_to_tensorboard(self) -> str:
         with suppress(ClusterError):
@@ -134,7 +163,14 @@ class _Follower:
                     name = tensorboard_name(self.job.name)
                     await viewers.until_ready(self._cluster, self.job.namespace, name, timeout=_TENSORBOARD_SECONDS)
             rows.append(("TensorBoard", await self._way_to_tensorboard()))
-        rows += self._files()
+            with suppress(ClusterError):
+                if curve := await curves.read_loss(self._cluster, self.job.namespace, tensorboard_name(self.job.name)):
+                    rows.append(("Last seen", self._loss_text(curve)))
+        if self._found.resource == TRAINING:
+            command = partial(_command_in, self._target, self._cluster, self.job.namespace)
+            rows += await training_results(self._cluster, self.job, command)
+        else:
+            rows += self._files()
         if status.phase == "Succeeded":
             say(f"\nThe job {self.job.name} succeeded in {ago(status.start_time, status.completion_time)}.", "green")
         else:

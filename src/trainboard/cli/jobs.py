@@ -30,13 +30,15 @@ async def logs(
     tail: Annotated[int | None, typer.Option(min=0, help="Only the last lines of each replica.")] = None,
 ) -> None:
     """Print what a job's replicas have printed."""
-    from trainboard.api.resources import TFJOB
     from trainboard.cli.following import print_logs
-    from trainboard.sdk import jobs, objects
+    from trainboard.sdk import jobs, training
     from trainboard.sdk.logs import stream_logs
 
     async with target.connect() as cluster:
-        job = (await objects.find(cluster, name, [TFJOB])).metadata
+        found = await training.find_job(cluster, name)
+        if (job := await training.tfjob_of(cluster, found, wait=follow)) is None:
+            note(f"{found} has not started. {found.object.status.get('message', '')}")
+            return
         lines = stream_logs(cluster, job, follow=follow, replica=replica, container=container, tail=tail)
         if not await print_logs(lines) and not await jobs.pods_of(cluster, job):
             note(f"The job has no pods. `{target.command('describe', job.name)}` has its failures' last output.")
@@ -51,13 +53,14 @@ async def wait(
 ) -> None:
     """Wait for a job to end, and exit with its result."""
     from trainboard.api.durations import parse_duration
-    from trainboard.api.resources import TFJOB
-    from trainboard.sdk import jobs, objects
+    from trainboard.sdk import jobs, training
 
     seconds = parse_duration(timeout).total_seconds() if timeout else None
     async with target.connect() as cluster:
-        job = (await objects.find(cluster, name, [TFJOB])).metadata
-        status = await jobs.wait(cluster, job, until=until.value, timeout=seconds, progress=note)
+        job = await training.find_job(cluster, name)
+        status = await jobs.wait(
+            cluster, job.metadata, kind=job.resource, until=until.value, timeout=seconds, progress=note
+        )
         say(f"{status.phase}: {status.message}")
 
 

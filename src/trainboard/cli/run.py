@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from trainboard.cli.common import Target, cluster_command, note, warn
+from trainboard.cli.common import Target, cluster_command, warn
 
 
 @cluster_command
 async def run(
     target: Target,
     file: Annotated[
-        str, typer.Argument(help="A manifest with a job, and its claims or ConfigMaps; - for standard input.")
+        str, typer.Argument(help="A TFJob or a Training, and its claims or ConfigMaps; - for standard input.")
     ],
     code: Annotated[Path | None, typer.Option(help="Ship this folder, and make it the working directory.")] = None,
     detach: Annotated[bool, typer.Option("--detach", "-d", help="Print the job's name, and do not follow it.")] = False,
@@ -24,20 +24,29 @@ async def run(
     """Submit a job, follow it, and exit with its result."""
     from trainboard.api.errors import InputError
     from trainboard.cli.following import follow, report_detached
+    from trainboard.cli.meter import CopyMeter
     from trainboard.sdk.files import load_manifests
-    from trainboard.sdk.packing import pack
-    from trainboard.sdk.submit import is_job, submit
+    from trainboard.sdk.submit import is_job, pack_for, submit
 
     manifests = load_manifests(file)
     if not any(map(is_job, manifests.objects)):
         kinds = ", ".join(dict.fromkeys(item["kind"] for item in manifests.objects))
         raise InputError(f"{file} has no job in it, only {kinds}. Add a TFJob, or create these with `kubectl apply`.")
-    packed = pack(code) if code else None
+    packed = pack_for(manifests.objects, code) if code else None
 
     async with target.connect() as cluster:
         for warning in (*manifests.warnings, *(packed.warnings if packed else ())):
             warn(warning)
-        jobs = await submit(cluster, manifests.objects, code=packed, python=python, replace=replace, progress=note)
+        with CopyMeter() as meter:
+            jobs = await submit(
+                cluster,
+                manifests.objects,
+                code=packed,
+                python=python,
+                replace=replace,
+                progress=meter.note,
+                meter=meter,
+            )
         if detach:
             report_detached(target, cluster, jobs)
         else:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from trainboard.api.durations import format_duration
 from trainboard.api.meta import Object
-from trainboard.api.resources import TFJOB, VIEWER, Resource
+from trainboard.api.resources import TFJOB, TRAINING, VIEWER, Resource
 from trainboard.api.viewer import origin
 from trainboard.api.viewer_validation import describe_locations
 from trainboard.sdk import jobs
@@ -50,6 +50,20 @@ def _job(job: Object) -> Columns:
     }
 
 
+def _training(training: Object) -> Columns:
+    status, serving = jobs.status_of(training), training.status.get("serving", {})
+    return {
+        "STATE": status.phase,
+        "RESTARTS": status.restarts,
+        "DURATION": "-" if status.phase == "Suspended" else ago(status.start_time, status.completion_time),
+        "TENSORBOARD": status.tensorboard.phase if status.tensorboard else "-",
+        "SERVING": serving.get("phase", "-"),
+        "LOCATION": training.status.get("exportDir", "-"),
+        "URL": serving.get("url", "-"),
+        "MESSAGE": status.message,
+    }
+
+
 def _viewer(viewer: Object) -> Columns:
     own: Columns = {"TYPE": viewer.spec.get("type", "tensorboard"), "ORIGIN": origin(viewer)}
     return own | _any(viewer) | {"LOCATION": describe_locations(viewer) or "-", "URL": viewer.status.get("url") or "-"}
@@ -59,4 +73,4 @@ def _any(item: Object) -> Columns:
     return {"STATE": item.status.get("phase", "Pending"), "MESSAGE": item.status.get("message", "")}
 
 
-_COLUMNS: dict[Resource, Callable[[Object], Columns]] = {TFJOB: _job, VIEWER: _viewer}
+_COLUMNS: dict[Resource, Callable[[Object], Columns]] = {TFJOB: _job, TRAINING: _training, VIEWER: _viewer}

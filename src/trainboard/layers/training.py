@@ -28,6 +28,7 @@ from trainboard.api.training_validation import training_problems, training_warni
 from trainboard.layers import training_job, training_serving
 from trainboard.layers.training_serving import NOTHING_EXPORTED, OwnImage
 
+_STARTING = "Starting its TFJob."
 _ENDED = ("Succeeded", "Failed")
 _LIVE_PHASES = ("Running", "Restarting", "Suspended")
 
@@ -77,7 +78,7 @@ def _start(training: Training, observed: Observed, now: datetime, plan: Plan) ->
     claims = {name: observed.claim(name) for name in claims_in(template)}
     found, ours = list(filter(None, claims.values())), storage_claim(metadata.name, spec)
     several = sum(replica_counts(spec).values()) > 1
-    _enter(status, "Pending", "Starting", "Creating its TFJob.")
+    _enter(status, "Pending", "Starting", _STARTING)
     if not spec.storage and ours.name in claims and claims[ours.name] is None:
         plan.creations.append(ours)
     elif wait := _claim_trouble(claims, several):
@@ -131,7 +132,7 @@ def _mirror(status: TrainingStatus, job: TFJobStatus, together_for: str) -> None
     # Kubeflow's operator writes conditions and no phase.
     true = [each for each in job.conditions if each.status == "True" and each.type in (*_LIVE_PHASES, *_ENDED)]
     phase = job.phase or (msgspec.convert({"phase": true[-1].type}, TFJobStatus).phase if true else None) or "Pending"
-    message = job.message or (true[-1].message if true else "Waiting for its TFJob to start.")
+    message = job.message or (true[-1].message if true else _STARTING)
     if phase == "Suspended":
         message = "Suspended, until it is resumed or its queue admits it."
     elif together_for and "cannot be scheduled" in message:

@@ -12,7 +12,7 @@ import msgspec
 from trainboard.api.core import Event, Pod
 from trainboard.api.errors import ClusterError, JobFailed, WaitTimeout
 from trainboard.api.meta import Metadata, Object
-from trainboard.api.resources import EVENT, POD, TFJOB
+from trainboard.api.resources import EVENT, POD, TFJOB, Resource
 from trainboard.api.tfjob import JOB_NAME_LABEL, TFJobStatus
 from trainboard.jobs.conditions import ending
 from trainboard.sdk.connection import Cluster, Progress, quietly
@@ -36,11 +36,11 @@ def status_of(job: Object) -> TFJobStatus:
     return status
 
 
-async def statuses(cluster: Cluster, job: Metadata) -> AsyncGenerator[TFJobStatus]:
-    """The job's status now and after each change, up to the one that ends it."""
+async def statuses(cluster: Cluster, job: Metadata, kind: Resource = TFJOB) -> AsyncGenerator[TFJobStatus]:
+    """The job's status now and after each change, up to the one that ends it. A Training's reads as a TFJob's."""
     changed, began, last = asyncio.Event(), time.monotonic(), None
     deleted: list[Object] = []  # a TTL of 0 deletes a job the moment that it ends
-    async with watching(cluster.kube, TFJOB, Object, job.key, changed) as cache:
+    async with watching(cluster.kube, kind, Object, job.key, changed) as cache:
         cache.on_change(lambda old, new: deleted.append(old) if old and not new else None)
         while True:
             current = cache.get(job.key)
@@ -64,6 +64,7 @@ async def wait(
     cluster: Cluster,
     job: Metadata,
     *,
+    kind: Resource = TFJOB,
     until: str = "Succeeded",
     timeout: float | None = None,
     progress: Progress = quietly,
@@ -71,7 +72,7 @@ async def wait(
     """Wait for a phase. Raises JobFailed if the job fails instead, and WaitTimeout, which leaves it running."""
     said = ""
     try:
-        async with asyncio.timeout(timeout), aclosing(statuses(cluster, job)) as changes:
+        async with asyncio.timeout(timeout), aclosing(statuses(cluster, job, kind)) as changes:
             async for status in changes:
                 if status.phase == until or (status.phase == "Succeeded" and until == "Running"):
                     return status

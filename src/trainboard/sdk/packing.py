@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import io
 import tarfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +30,22 @@ class Code:
     archive: bytes  # tar.gz
     names: tuple[str, ...]
     warnings: tuple[str, ...] = ()
+    oversized: Mapping[str, Path] = field(default_factory=dict)  # the files, if they do not fit in `archive`
 
 
-def pack(folder: Path) -> Code:
+def pack(folder: Path, *, unlimited: bool = False, without: Path | None = None) -> Code:
+    """`unlimited` is for a job with a claim for the code to travel through. `without` is data inside the folder."""
     warnings: list[str] = []
     try:
         files = shipped_files(folder, warnings)
-        return Code(_archive(folder, files), tuple(files), tuple(warnings))
+        if without and not folder.resolve().is_relative_to(data := without.resolve()):
+            files = {name: path for name, path in files.items() if not path.is_relative_to(data)}
+        try:
+            return Code(_archive(folder, files), tuple(files), tuple(warnings))
+        except TooLarge:
+            if not unlimited:
+                raise
+            return Code(b"", tuple(files), tuple(warnings), files)
     except OSError as error:
         raise InputError(
             f"Cannot read {error.filename}: {error.strerror}. Mend it, or list it in .gitignore."
@@ -103,16 +112,29 @@ class _Bounded(io.BytesIO):
         return super().write(data)
 
 
+def write_tar(files: Mapping[str, Path], destination: Path) -> None:
+    """Not compressed, so that the same files give the same bytes, and an upload can resume."""
+    try:
+        with tarfile.open(destination, "w") as archive:
+            _fill(archive, files)
+    except OSError as error:
+        raise InputError(f"Cannot pack {error.filename or 'the code'}: {error.strerror}. Mend that.") from error
+
+
+def _fill(archive: tarfile.TarFile, files: Mapping[str, Path]) -> None:
+    for name, path in files.items():
+        stat, entry = path.stat(), tarfile.TarInfo(name)
+        entry.size, entry.mtime = stat.st_size, int(stat.st_mtime)
+        entry.mode = 0o755 if stat.st_mode & 0o100 else 0o644  # the pod's user is not this one
+        with path.open("rb") as content:
+            archive.addfile(entry, content)
+
+
 def _archive(folder: Path, files: dict[str, Path]) -> bytes:
     buffer = _Bounded()
     try:
         with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
-            for name, path in files.items():
-                stat, entry = path.stat(), tarfile.TarInfo(name)
-                entry.size, entry.mtime = stat.st_size, int(stat.st_mtime)
-                entry.mode = 0o755 if stat.st_mode & 0o100 else 0o644  # the pod's user is not this one
-                with path.open("rb") as content:
-                    archive.addfile(entry, content)
+            _fill(archive, files)
     except _Full:
         largest = sorted(((path.stat().st_size, name) for name, path in files.items()), reverse=True)[:5]
         listing = "".join(f"\n  {size / 1e6:8.2f} MB  {name}" for size, name in largest)

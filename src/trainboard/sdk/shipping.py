@@ -6,8 +6,9 @@ import base64
 import re
 from importlib import resources
 
-from trainboard.api.locations import literal
+from trainboard.api.locations import Location, literal
 from trainboard.api.meta import Json
+from trainboard.api.training_pods import volume_for
 from trainboard.local.conventions import CODE_VOLUME, PYTHON_ANNOTATION
 from trainboard.sdk.packing import Code
 
@@ -31,29 +32,33 @@ def code_config_map(name: str, namespace: str, code: Code) -> Json:
     }
 
 
-def add_code(template: Json, trainer: Json, code: Code, config_map: str) -> None:
-    """Make the code the working directory of `trainer`, which is one of the template's containers."""
+def add_code(template: Json, trainer: Json, code: Code, source: str | Location) -> None:
+    """Make the code the working directory of `trainer`, which is one of the template's containers.
+
+    `source` is the name of the ConfigMap with the archive, or the archive's place on a claim.
+    """
+    spec = template["spec"]
+    if isinstance(source, Location):
+        archive, file = _ARCHIVE_MOUNT | {"name": volume_for(template, source.host)}, literal(source.path)
+    else:
+        archive, file = _ARCHIVE_MOUNT, _ARCHIVE_KEY
+        spec["volumes"] = [*spec.get("volumes", ()), {"name": archive["name"], "configMap": {"name": source}}]
     mounts = [_CODE_MOUNT, _PACKAGES_MOUNT] if "requirements.txt" in code.names else [_CODE_MOUNT]
     program = literal(resources.files(__package__).joinpath("unpack.py").read_text())
-    arguments = [f"{_ARCHIVE_MOUNT['mountPath']}/{_ARCHIVE_KEY}", *(mount["mountPath"] for mount in mounts)]
+    arguments = [f"{archive['mountPath']}/{file}", *(mount["mountPath"] for mount in mounts)]
     trainer["volumeMounts"] = [*trainer.get("volumeMounts", ()), *mounts]
     trainer["workingDir"] = CODE_PATH
     unpack = {name: trainer[name] for name in _INHERITED if name in trainer} | {
         "name": "unpack-code",
         "command": [_interpreter(trainer), "-c", program, *arguments],
-        "volumeMounts": [*trainer["volumeMounts"], _ARCHIVE_MOUNT],
+        "volumeMounts": [*trainer["volumeMounts"], archive],
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }
     if _PACKAGES_MOUNT in mounts:
         trainer["env"] = _on_python_path(trainer.get("env", []), f"{_PACKAGES_MOUNT['mountPath']}/site")
 
-    spec = template["spec"]
     spec["initContainers"] = [*spec.get("initContainers", ()), unpack]
-    spec["volumes"] = [
-        *spec.get("volumes", ()),
-        {"name": _ARCHIVE_MOUNT["name"], "configMap": {"name": config_map}},
-        *({"name": mount["name"], "emptyDir": {}} for mount in mounts),
-    ]
+    spec["volumes"] += [{"name": mount["name"], "emptyDir": {}} for mount in mounts]
 
 
 def note_interpreter(template: Json, python: str) -> None:

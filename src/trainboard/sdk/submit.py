@@ -15,19 +15,25 @@ import msgspec
 from trainboard.api.errors import ClusterError, Conflict, InputError, NotFound
 from trainboard.api.meta import Json, OwnerReference
 from trainboard.api.names import child_name
-from trainboard.api.resources import CLAIM, CONFIG_MAP, NAMESPACE, TFJOB, Resource
+from trainboard.api.resources import CLAIM, CONFIG_MAP, NAMESPACE, TFJOB, TRAINING, Resource
 from trainboard.api.roles import roles_of
 from trainboard.api.tfjob import TFJobSpec
-from trainboard.sdk import objects, shipping
+from trainboard.sdk import objects, shipping, staging
 from trainboard.sdk.connection import Cluster, Progress, quietly
+from trainboard.sdk.copying import Meter, unmetered
 from trainboard.sdk.objects import Found
-from trainboard.sdk.packing import Code
+from trainboard.sdk.packing import Code, pack
 
-JOB_KINDS = (TFJOB,)
+JOB_KINDS = (TFJOB, TRAINING)
 
 
 def is_job(manifest: Json) -> bool:
     return any((kind.api_version, kind.kind) == (manifest["apiVersion"], manifest["kind"]) for kind in JOB_KINDS)
+
+
+def pack_for(manifests: list[Json], folder: Path) -> Code:
+    """Only a Training has a claim that is known to be its own, and so only its code may be of any size."""
+    return pack(folder, unlimited=all(each["kind"] == TRAINING.kind for each in filter(is_job, manifests)))
 
 
 async def submit(
@@ -35,11 +41,13 @@ async def submit(
     manifests: list[Json],
     *,
     code: Code | None = None,
+    data: Path | None = None,
     python: str | None = None,
     replace: bool = False,
     progress: Progress = quietly,
+    meter: Meter = unmetered,
 ) -> list[Found]:
-    """Takes checked manifests, and returns the jobs among them as created.
+    """Takes checked manifests, and returns the jobs among them as created. `data` becomes a Training's dataDir.
 
     The server judges every job before anything is changed, so a mistake never costs the job that it was to replace.
     """
@@ -50,12 +58,15 @@ async def submit(
             await _put(cluster, item, progress)
 
     jobs = [item for item in items if item.resource in JOB_KINDS]
-    archives = [_prepare(job, code, interpreter) for job in jobs]
+    uploads: list[staging.Inputs] = []
+    archives = [_prepare(job, code, data, interpreter, uploads) for job in jobs]
     earlier = [await _rehearse(cluster, job, replace) for job in jobs]
 
     for item in items:
         if item.resource not in (NAMESPACE, *JOB_KINDS):
             await _put(cluster, item, progress)
+    for inputs in uploads:
+        await staging.upload(cluster, inputs, progress, meter)
     for found in filter(None, earlier):
         progress(f"Deleting the earlier {found}; claims and files stay")
         await objects.delete(cluster, found, progress=progress)
@@ -97,18 +108,23 @@ async def _resource_of(cluster: Cluster, api_version: str, kind: str) -> Resourc
     raise InputError(f"The cluster has no kind {kind} in {api_version}. Check the spelling, or install its CRD.")
 
 
-def _prepare(job: Found, code: Code | None, interpreter: str | None) -> Json | None:
-    """Amend the job's templates. Returns the ConfigMap that they now need, if any."""
+def _prepare(
+    job: Found, code: Code | None, data: Path | None, interpreter: str | None, uploads: list[staging.Inputs]
+) -> Json | None:
+    """Amend the job's templates. Returns the ConfigMap that they now need, if any, and adds the rest to `uploads`."""
     metadata = job.manifest["metadata"]
     stem = metadata.get("name") or metadata["generateName"].rstrip("-")
     config_map = child_name(stem, f"-code-{secrets.token_hex(3)}")
-    for role in roles_of(msgspec.convert(job.manifest["spec"], TFJobSpec)).values():
-        if code:
-            shipping.add_code(role.template, role.container, code, config_map)
-        if interpreter:
-            shipping.note_interpreter(role.template, interpreter)
-        job.manifest["spec"]["tfReplicaSpecs"][role.key]["template"] = role.template
-    return shipping.code_config_map(config_map, metadata["namespace"], code) if code else None
+    if job.resource == TRAINING:
+        uploads.append(staging.prepare(job.manifest, code, config_map, interpreter, data))
+    else:
+        for role in roles_of(msgspec.convert(job.manifest["spec"], TFJobSpec)).values():
+            if code:
+                shipping.add_code(role.template, role.container, code, config_map)
+            if interpreter:
+                shipping.note_interpreter(role.template, interpreter)
+            job.manifest["spec"]["tfReplicaSpecs"][role.key]["template"] = role.template
+    return shipping.code_config_map(config_map, metadata["namespace"], code) if code and code.archive else None
 
 
 async def _rehearse(cluster: Cluster, job: Found, replace: bool) -> Found | None:

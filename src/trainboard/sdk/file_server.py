@@ -1,0 +1,194 @@
+"""A claim's files, reached through a `files` viewer that lives only as long as it is needed.
+
+The viewer runs copyparty, and this is the one module that knows its routes.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import secrets
+from collections.abc import AsyncIterable, AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, unquote
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from trainboard.api.errors import ClusterError, NotFound, WaitTimeout
+from trainboard.api.meta import Json
+from trainboard.api.resources import CLAIM, VIEWER
+from trainboard.api.viewer import ViewerSpec
+from trainboard.sdk import viewers
+from trainboard.sdk.connection import Cluster, Progress
+
+Parts = tuple[str, ...]
+"""A path on the claim, folder by folder."""
+
+BLOCK = 1 << 20
+
+_IDLE_TIMEOUT = "10m"  # so that a client that is killed leaves no pod behind
+_USUAL_START_SECONDS = 8
+_START_SECONDS = 600
+_QUIET_SECONDS = 120
+_SLOWEST_DISK = 5e6  # bytes a second
+
+
+class Interrupted(ClusterError):
+    """The connection broke. Trying again may help."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The names are the other side's word, and may be anything."""
+
+    files: dict[str, int]  # with their sizes
+    folders: list[str]
+
+
+class _Item(msgspec.Struct):
+    href: str
+    sz: int = 0
+
+    @property
+    def name(self) -> str:
+        return unquote(self.href.partition("?")[0].removesuffix("/"), errors="surrogateescape")
+
+
+class _Page(msgspec.Struct):
+    dirs: list[_Item]
+    files: list[_Item]
+
+
+class FileServer:
+    def __init__(self, http: aiohttp.ClientSession, base: URL, claim: str) -> None:
+        self._http, self._base, self._claim = http, base, claim
+
+    def describe(self, path: Parts) -> str:
+        return "/".join([f"pvc://{self._claim}", *path])
+
+    async def listing(self, folder: Parts) -> Listing:
+        """Raises NotFound. `folder` must not be a file."""
+        async with self._request("GET", folder, "/?ls&dots") as answer:
+            try:
+                page = msgspec.json.decode(await answer.read(), type=_Page)
+            except msgspec.DecodeError as error:
+                raise ClusterError(
+                    f"The viewer did not list {self.describe(folder)}. Copying needs the type `files` to run copyparty."
+                ) from error
+        return Listing({item.name: item.sz for item in page.files}, [item.name for item in page.dirs])
+
+    async def size(self, file: Parts) -> int | None:
+        with suppress(NotFound):
+            async with self._request("HEAD", file) as answer:
+                return answer.content_length
+        return None
+
+    async def crc32(self, file: Parts, size: int) -> int:
+        """Worked out beside the disk. No route gives a checksum, but with `crc` a zip's first header has it."""
+        form = aiohttp.FormData({"act": "zip", "files": _quoted(file[-1:])}, default_to_multipart=True)
+        patience = aiohttp.ClientTimeout(sock_read=_QUIET_SECONDS + size / _SLOWEST_DISK)
+        async with self._request("POST", file[:-1], "/?zip=crc&dots", data=form, timeout=patience) as answer:
+            header = await answer.content.readexactly(18)
+            if size <= BLOCK:  # quicker than a new connection
+                await answer.read()
+        if not header.startswith(b"PK\x03\x04"):
+            raise ClusterError(f"Cannot read {self.describe(file)}. Check that it is still there, and who may read it.")
+        return int.from_bytes(header[14:], "little")
+
+    async def read(self, file: Parts, offset: int) -> AsyncIterator[bytes]:
+        async with self._request("GET", file, headers={"Range": f"bytes={offset}-"} if offset else {}) as answer:
+            async for block in answer.content.iter_any():
+                yield block
+
+    async def write(self, file: Parts, content: AsyncIterable[bytes] | bytes, size: int, *, append: bool) -> str:
+        """Makes the folders that it needs. Returns the start of the SHA-256 of what arrived, in hexadecimal."""
+        headers = {"Content-Length": str(size)} | ({} if append else {"Replace": "1"})
+        query = "?j&ck=sha256" + ("&apnd" if append else "")
+        async with self._request("PUT", file, query, data=content, headers=headers) as answer:
+            return str((await answer.json())["sha256"])
+
+    async def make_folder(self, folder: Parts) -> None:
+        async with self._request("MKCOL", folder, fine=405):  # it exists
+            pass
+
+    async def remove(self, file: Parts) -> None:
+        async with self._request("POST", file, "?delete"):
+            pass
+
+    async def rename(self, old: Parts, new: Parts) -> None:
+        async with self._request("MOVE", old, headers={"Destination": self._url(new).raw_path, "Overwrite": "T"}):
+            pass
+
+    def _url(self, path: Parts, rest: str = "") -> URL:
+        return URL("/".join([str(self._base).rstrip("/"), *filter(None, [_quoted(path)])]) + rest, encoded=True)
+
+    @asynccontextmanager
+    async def _request(
+        self, method: str, path: Parts, rest: str = "", *, fine: int = 0, **options: Any
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        try:
+            async with self._http.request(method, self._url(path, rest), allow_redirects=False, **options) as answer:
+                if answer.status >= 300 and answer.status != fine:
+                    raise self._refusal(path, answer.status, await answer.text(errors="replace"))
+                yield answer
+        except (aiohttp.ClientError, asyncio.IncompleteReadError, TimeoutError) as error:
+            raise Interrupted(f"The connection broke at {self.describe(path)}: {error or 'no answer'}.") from error
+
+    def _refusal(self, path: Parts, status: int, text: str) -> ClusterError:
+        where = self.describe(path)
+        if status == 404:
+            return NotFound(404, f"{where} does not exist.")
+        if status == 403 or "denied" in text.lower():
+            fix = "Name a user who has with --user, such as --user 0 for root."
+            return ClusterError(f"The viewer's user has no access to {where}. {fix}")
+        if "no space left" in text.lower():
+            return ClusterError(f"The claim {self._claim} is full. Make room or enlarge it, and run this again.")
+        lines = [line for line in text.removeprefix("<pre>").splitlines() if line.strip()]
+        return ClusterError(f"Cannot copy {where}: the viewer answers {status}, {''.join(lines[:1])[:200]}.")
+
+
+@asynccontextmanager
+async def file_server(
+    cluster: Cluster, claim: str, *, writable: bool, template: Json, progress: Progress
+) -> AsyncIterator[FileServer]:
+    """`template` is the viewer's podTemplateSpec: who it runs as, and where."""
+    kube, namespace = cluster.kube, cluster.namespace
+    if (found := await kube.find(CLAIM, namespace, claim)) is None:
+        raise NotFound(404, f"There is no claim {claim} in the namespace {namespace}. Create it, or correct the name.")
+    if not writable and not found["spec"].get("volumeName"):
+        raise NotFound(404, f"The claim {claim} has no volume yet, so nothing has been written to it.")
+    spec = ViewerSpec(
+        type="files",
+        path=f"pvc://{claim}",
+        pod_template_spec=template,
+        writable=writable,
+        first_consumer=writable,
+        auth="Token",
+        idle_timeout=_IDLE_TIMEOUT,
+    )
+    name = f"cp-{secrets.token_hex(4)}"
+    try:
+        await viewers.create(cluster, spec, name)
+        progress(f"Starting the viewer {name} on the claim {claim}")
+        with suppress(WaitTimeout):  # the steps of a usual start are not news
+            await viewers.until_ready(cluster, namespace, name, timeout=_USUAL_START_SECONDS)
+        viewer = await viewers.until_ready(cluster, namespace, name, timeout=_START_SECONDS, progress=progress)
+        token = await viewers.token_of(cluster, viewer)
+        headers = viewer.status.token.headers(token) if viewer.status.token and token else {}
+        timeout = aiohttp.ClientTimeout(sock_read=_QUIET_SECONDS)
+        async with (
+            viewers.opened(cluster, viewer) as url,
+            aiohttp.ClientSession(headers=headers, timeout=timeout, auto_decompress=False, read_bufsize=BLOCK) as http,
+        ):
+            yield FileServer(http, URL(url).with_query(None), claim)
+    finally:
+        with suppress(ClusterError):
+            await kube.delete(VIEWER, namespace, name)
+
+
+def _quoted(path: Parts) -> str:
+    return "/".join(quote(os.fsencode(part), safe="") for part in path)

@@ -1,0 +1,151 @@
+"""Submitting a Training from a script, and what following one takes beyond following a TFJob."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from trainboard.api.errors import ClusterError, InputError, NotFound, WaitTimeout
+from trainboard.api.locations import parse_location
+from trainboard.api.meta import Json, Metadata, Object
+from trainboard.api.resources import CLAIM, TFJOB, TRAINING
+from trainboard.api.tfjob import ViewerSummary
+from trainboard.api.training import TrainingSpec, TrainingStatus, storage_of
+from trainboard.sdk import objects
+from trainboard.sdk.connection import Cluster, Progress, quietly
+from trainboard.sdk.copying import Meter, as_trainer, parts_of, unmetered
+from trainboard.sdk.file_server import file_server
+from trainboard.sdk.jobs import ENDED
+from trainboard.sdk.objects import Found
+from trainboard.sdk.submit import submit
+from trainboard.sdk.training_request import Training
+from trainboard.sdk.watching import next_change, watching
+
+_RUN_FIELDS = ("storage", "modelDir", "logDir", "exportDir")
+
+
+async def train(
+    cluster: Cluster,
+    request: Training,
+    *,
+    python: str | None = None,
+    replace: bool = False,
+    progress: Progress = quietly,
+    warn: Progress = quietly,
+    meter: Meter = unmetered,
+) -> Found:
+    checked, code = request.check(), await asyncio.to_thread(request.pack)
+    (manifest,) = checked.objects
+    for warning in (*checked.warnings, *code.warnings):
+        warn(warning)
+    name, spec = manifest["metadata"]["name"], manifest["spec"]
+    await _require_claims(cluster, spec)
+
+    stored = await cluster.kube.find(TRAINING, cluster.namespace, name)
+    earlier = msgspec.convert(stored, Object) if stored else None
+    phase = earlier.status.get("phase", "Pending") if earlier else None
+    if earlier and not replace and not (request.resume and phase in ENDED):
+        ways = "--resume to go on from its checkpoints, or --replace to start a new run"
+        raise InputError(
+            f"Training {name} already exists, and is {phase}. Add {ways if phase in ENDED else '--replace to stop it'} "
+            "(its files are kept), or give this one another --name."
+        )
+    if not earlier and await cluster.kube.find(TFJOB, cluster.namespace, name):
+        raise InputError(f"The name {name} is taken by a TFJob. Give this one another --name, or delete that job.")
+    if request.resume:
+        await _take_up_run(cluster, name, spec, earlier, progress)
+        progress(f"Resuming the run {spec['run']}")
+    data = request.local_data
+    (created,) = await submit(
+        cluster, [manifest], code=code, data=data, python=python, replace=bool(earlier), progress=progress, meter=meter
+    )
+    return created
+
+
+async def find_job(cluster: Cluster, name: str) -> Found:
+    """The Training of that name, or else the TFJob."""
+    return await objects.find(cluster, name, [TRAINING, TFJOB])
+
+
+async def tfjob_of(cluster: Cluster, found: Found, *, wait: bool) -> Metadata | None:
+    """What has the pods. None for a Training that has no TFJob: not yet, or with `wait`, because it never will."""
+    if found.resource != TRAINING:
+        return found.metadata
+    status = await _until(cluster, found.metadata, lambda now: not wait or bool(now.job_uid) or now.phase in ENDED)
+    return Metadata(found.metadata.name, found.metadata.namespace, status.job_uid) if status.job_uid else None
+
+
+async def current_status(cluster: Cluster, training: Metadata) -> TrainingStatus:
+    return await _until(cluster, training, lambda _: True)
+
+
+async def serving_outcome(
+    cluster: Cluster, training: Metadata, *, timeout: float | None = None, progress: Progress = quietly
+) -> ViewerSummary | None:
+    """Of a Training that has succeeded: waits until its server is ready or has failed. None if it has no server."""
+    said = ""
+
+    def settled(status: TrainingStatus) -> bool:
+        nonlocal said
+        if status.serving is None or status.serving.phase in ("Ready", "Failed", "Stopped"):
+            return True
+        if status.serving.message not in ("", said):
+            progress(f"Starting the model server: {(said := status.serving.message)}")
+        return False
+
+    try:
+        async with asyncio.timeout(timeout):
+            return (await _until(cluster, training, settled)).serving
+    except TimeoutError:
+        raise WaitTimeout(f"The model server of {training.name} is not ready after {timeout:g}s. {said}") from None
+
+
+async def _until(cluster: Cluster, training: Metadata, reached: Callable[[TrainingStatus], bool]) -> TrainingStatus:
+    changed = asyncio.Event()
+    async with watching(cluster.kube, TRAINING, Object, training.key, changed) as cache:
+        while (current := cache.get(training.key)) and current.metadata.uid == training.uid:
+            if reached(status := msgspec.convert(current.status, TrainingStatus)):
+                return status
+            await next_change(changed)
+    raise ClusterError(f"The Training {training.name} has been deleted.")
+
+
+async def _require_claims(cluster: Cluster, spec: Json) -> None:
+    """A manifest may come before its claims, and waits for them. In a command line, a missing one is a typo."""
+    for field in ("dataDir", *_RUN_FIELDS):
+        location = parse_location(spec[field]) if field in spec else None
+        if location and location.is_claim and not await cluster.kube.find(CLAIM, cluster.namespace, location.host):
+            raise InputError(
+                f"There is no claim {location.host} in the namespace {cluster.namespace}, for {location}. "
+                "Create it, or correct the name."
+            )
+
+
+async def _take_up_run(cluster: Cluster, name: str, spec: Json, earlier: Object | None, progress: Progress) -> None:
+    """Point the spec at an earlier run's folder. One that does not exist is an error, and never a fresh start."""
+    if earlier and spec.get("storage") in (None, earlier.spec.get("storage")):
+        spec |= {field: earlier.spec[field] for field in _RUN_FIELDS if field in earlier.spec and field not in spec}
+        if (run := earlier.status.get("run")) and "jobUID" in earlier.status and spec.setdefault("run", run) == run:
+            return
+    typed = msgspec.convert(spec, TrainingSpec)
+    storage = storage_of(name, typed)
+    if not storage.is_claim:
+        if typed.run:
+            return
+        raise InputError(f"There is no Training {name} to resume. Name its folder in {storage} with --resume-from.")
+
+    folders: list[str] = []
+    with suppress(NotFound):
+        template = as_trainer(typed)
+        async with file_server(cluster, storage.host, writable=False, template=template, progress=progress) as server:
+            folders = (await server.listing(parts_of(storage))).folders
+    runs = sorted(folder for folder in folders if re.fullmatch(rf"{re.escape(name)}-\d{{8}}-\d{{6}}-\w{{4}}", folder))
+    if typed.run and typed.run not in folders:
+        raise InputError(f"{storage} has no run {typed.run}. The runs of {name} are: {', '.join(runs[-5:]) or 'none'}.")
+    if not typed.run and not runs:
+        raise InputError(f"{storage} has no run of {name} to resume. Check --name and --storage, or drop --resume.")
+    spec["run"] = typed.run or runs[-1]

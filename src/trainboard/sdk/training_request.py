@@ -1,0 +1,129 @@
+"""A Training described by a script and a few options, as `trainboard train` and the Python client take it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from trainboard.api.errors import InputError
+from trainboard.api.locations import literal
+from trainboard.api.manifests import Manifests, check_manifest
+from trainboard.api.meta import Json
+from trainboard.api.resources import TRAINING
+from trainboard.api.training import CPU_IMAGE, GPU_IMAGE, QUEUE_LABEL
+from trainboard.sdk.packing import Code, pack
+
+StrPath = str | os.PathLike[str]
+
+_LONGEST_DEFAULT_NAME = 40
+
+
+@dataclass(frozen=True)
+class Training:
+    """A Python script to train with. Its folder is shipped to the pods, so no image has to be built.
+
+    In `args` and `env`, `$(DATA_DIR)`, `$(MODEL_DIR)`, `$(LOG_DIR)` and `$(EXPORT_DIR)` stand for the directories.
+    """
+
+    script: StrPath
+    args: Sequence[object] = ()
+    _: KW_ONLY
+    name: str = ""  # the script's, by default
+    code: StrPath | None = None  # the folder to ship, if it is more than the script's own
+    workers: int = 1
+    ps: int = 0
+    gpus: int = 0  # for each worker
+    cpu: str | float | None = None
+    memory: str | None = None
+    image: str = ""
+    env: Mapping[str, object] = field(default_factory=dict)
+    data: StrPath | None = None  # a location, or a folder here to upload
+    storage: str = ""
+    storage_size: str = ""
+    storage_class: str | None = None
+    access_mode: Literal["ReadWriteOnce", "ReadWriteMany"] | None = None
+    service_account: str = ""
+    node_selector: Mapping[str, str] = field(default_factory=dict)
+    queue: str = ""  # Kueue's, or Volcano's
+    tensorboard: bool = True
+    serve: bool = False
+    server: str = ""  # the type of viewer that serves
+    resume: bool | str = False  # the latest run of this name, or the run that is named
+    extra: Mapping[str, Any] = field(default_factory=dict)  # further fields of the spec, which win
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.code).expanduser() if self.code is not None else Path(self.script).expanduser().parent
+
+    @property
+    def local_data(self) -> Path | None:
+        return Path(self.data).expanduser() if self.data and "://" not in os.fspath(self.data) else None
+
+    def check(self) -> Manifests:
+        """The one manifest, and warnings. Raises InputError. Shipped code and data are added on submission."""
+        if self.local_data and not self.local_data.exists():
+            raise InputError(f"The data {self.data} does not exist. Name a folder, pvc://CLAIM/DIR or gs://BUCKET/DIR.")
+        if isinstance(self.args, str):
+            raise InputError(f"args is one string. Give a list of words, such as {self.args.split()}.")
+        script = self._script()
+        stem = re.sub(r"[^a-z0-9]+", "-", Path(script).stem.lower())[:_LONGEST_DEFAULT_NAME].strip("-")
+        metadata = _given(name=self.name or stem or "training", labels=self.queue and {QUEUE_LABEL: self.queue})
+        head = {"apiVersion": TRAINING.api_version, "kind": TRAINING.kind, "metadata": metadata}
+        return check_manifest(head | {"spec": self._spec(script) | dict(self.extra)})
+
+    def pack(self) -> Code:
+        code = pack(self.folder, unlimited=True, without=self.local_data)
+        if self._script() not in code.names:
+            raise InputError(f"{self.script} would not be shipped, as .gitignore covers it. Take it out of that file.")
+        return code
+
+    def _script(self) -> str:
+        """Its name within the folder."""
+        script = Path(self.script).expanduser()
+        if not script.is_file():
+            raise InputError(f"{self.script} is not a file. Name the Python script that trains.")
+        path, folder = script.parent.resolve() / script.name, self.folder.resolve()
+        if not path.is_relative_to(folder):
+            raise InputError(f"{self.script} is not inside {self.code}, the folder that is shipped. Choose another.")
+        return path.relative_to(folder).as_posix()
+
+    def _spec(self, script: str) -> Json:
+        requests = _given(cpu=self.cpu and str(self.cpu), memory=self.memory)
+        pod = _given(serviceAccountName=self.service_account, nodeSelector=dict(self.node_selector))
+        spec = _given(
+            image=self.image or (GPU_IMAGE if self.gpus else CPU_IMAGE),
+            command=["python", literal(f"./{script}" if script.startswith("-") else script)],
+            args=[_expandable(word) for word in self.args],
+        )
+        spec["workers"] = self.workers
+        spec |= _given(
+            parameterServers=self.ps,
+            gpusPerWorker=self.gpus,
+            # No limit on CPU, which would only throttle; one on memory, so that a leak takes no neighbour with it.
+            resources=_given(requests=requests, limits=_given(memory=self.memory)),
+            env=[{"name": name, "value": _expandable(value)} for name, value in self.env.items()],
+            dataDir=self.data and not self.local_data and os.fspath(self.data),
+            storage=self.storage,
+            run=isinstance(self.resume, str) and self.resume,
+            storageSize=self.storage_size,
+            accessMode=self.access_mode,
+            serve=self.serve or bool(self.server),
+            server=_given(type=self.server),
+            podTemplate=_given(spec=pod),
+            runPolicy=_given(schedulingPolicy=_given(queue=self.queue)),
+        )
+        spec |= {} if self.storage_class is None else {"storageClass": self.storage_class}
+        return spec if self.tensorboard else spec | {"tensorboard": False}
+
+
+def _expandable(value: object) -> str:
+    """Kubernetes expands `$(NAME)`, which is wanted, and halves every `$$`, which is wanted only before a bracket."""
+    return re.sub(r"\$\$(?!\()", "$$$$", str(value))
+
+
+def _given(**fields: object) -> Json:
+    return {name: value for name, value in fields.items() if value}
