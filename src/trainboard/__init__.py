@@ -1,0 +1,69 @@
+"""Distributed TensorFlow jobs on Kubernetes, each with its TensorBoard.
+
+The names here, and those in `trainboard.pipelines`, are the whole public surface. Each is imported at its first use,
+so that the command starts at once and the operator never loads the client.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from trainboard.api.errors import (
+        ApiError,
+        ClusterError,
+        Conflict,
+        Forbidden,
+        InputError,
+        Invalid,
+        JobFailed,
+        NotFound,
+        TrainboardError,
+        Unreachable,
+        WaitTimeout,
+    )
+    from trainboard.sdk.client import Client
+    from trainboard.sdk.job_info import Job
+    from trainboard.sdk.logs import LogLine
+    from trainboard.sdk.training_request import Training
+    from trainboard.sdk.transfer import CopyReport
+
+__all__ = [
+    "ApiError",
+    "Client",
+    "ClusterError",
+    "Conflict",
+    "CopyReport",
+    "Forbidden",
+    "InputError",
+    "Invalid",
+    "Job",
+    "JobFailed",
+    "LogLine",
+    "NotFound",
+    "TrainboardError",
+    "Training",
+    "Unreachable",
+    "WaitTimeout",
+]
+
+_HOMES = {
+    "Client": "sdk.client",
+    "CopyReport": "sdk.transfer",
+    "Job": "sdk.job_info",
+    "LogLine": "sdk.logs",
+    "Training": "sdk.training_request",
+}
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "pipelines"]
+
+
+if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name == "pipelines":
+            return import_module(f"{__name__}.pipelines")
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api.errors')}"), name)

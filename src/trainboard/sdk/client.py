@@ -1,0 +1,213 @@
+"""The synchronous client. Each method is one call of the async SDK, on the background loop."""
+
+from __future__ import annotations
+
+import atexit
+import builtins
+import dataclasses
+import os
+import warnings
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator, Mapping
+from contextlib import AsyncExitStack, aclosing, suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from trainboard.api.errors import ClusterError, Forbidden, InputError, KindMissing
+from trainboard.api.manifests import check_manifest
+from trainboard.api.resources import TFJOB, TRAINING
+from trainboard.api.tfjob import Phase, tensorboard_name
+from trainboard.api.training import serving_name
+from trainboard.sdk import copying, curves, jobs, objects, training, viewers
+from trainboard.sdk.background import BackgroundLoop
+from trainboard.sdk.connection import Cluster, connect, explaining, quietly
+from trainboard.sdk.files import load_manifests
+from trainboard.sdk.job_info import Job, job_of
+from trainboard.sdk.logs import LogLine, stream_logs
+from trainboard.sdk.objects import Found
+from trainboard.sdk.submit import is_job, pack_for, submit
+from trainboard.sdk.training_request import StrPath, Training
+from trainboard.sdk.transfer import CopyReport
+
+T = TypeVar("T")
+
+
+class Client:
+    """Trainboard from Python. It finds its cluster as the command does, and works inside a notebook.
+
+        with trainboard.Client(local=True) as client:
+            job = client.submit(trainboard.Training("fit.py", workers=2))
+            client.wait(job)
+            client.copy(f"{job.name}:export", "model")
+
+    Methods take a Job or a name. `progress`, such as `print`, is told what is being waited for. Ctrl-C cancels a call,
+    and leaves the job running. Every error is a TrainboardError.
+    """
+
+    def __init__(
+        self,
+        *,
+        local: bool = False,
+        namespace: str | None = None,
+        context: str | None = None,
+        kubeconfig: StrPath | None = None,
+        progress: Callable[[str], None] | None = None,
+    ) -> None:
+        self._progress = progress or quietly
+        self._loop, self._opened = BackgroundLoop(), AsyncExitStack()
+        file = Path(kubeconfig) if kubeconfig else None
+        connecting = connect(
+            local=local, context=context, namespace=namespace, kubeconfig=file, progress=self._progress
+        )
+        try:
+            self._cluster = self._loop.call(self._opened.enter_async_context(connecting))
+        except BaseException:
+            self.close()
+            raise
+        atexit.register(self.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends the URLs that `open` gave. Jobs and viewers keep running."""
+        atexit.unregister(self.close)
+        if not self._loop.closed:
+            try:
+                self._loop.call(self._opened.aclose())
+            finally:
+                self._loop.close()
+
+    @property
+    def namespace(self) -> str:
+        return self._cluster.namespace
+
+    def submit(
+        self, job: Training | Mapping[str, Any] | StrPath, *, code: StrPath | None = None, replace: bool = False
+    ) -> Job:
+        """Takes a Training, a manifest as a dict, or a manifest's file, with one job in it. Does not wait.
+
+        `code` is a folder to ship. `replace` first deletes a job of the same name.
+        """
+        cluster, progress = self._cluster, self._progress
+        if isinstance(job, Training):
+            request, notes = job if code is None else dataclasses.replace(job, code=code), builtins.list[str]()
+            created = self._call(
+                training.train(cluster, request, replace=replace, progress=progress, warn=notes.append)
+            )
+        else:
+            checked = check_manifest(job) if isinstance(job, Mapping) else load_manifests(os.fspath(job))
+            if (count := sum(map(is_job, checked.objects))) != 1:
+                raise InputError(f"The manifest has {count} jobs in it. Submit one TFJob or Training at a time.")
+            packed = pack_for(checked.objects, Path(code)) if code is not None else None
+            notes = [*checked.warnings, *(packed.warnings if packed else ())]
+            (created,) = self._call(submit(cluster, checked.objects, code=packed, replace=replace, progress=progress))
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return job_of(created)
+
+    def get(self, job: Job | str) -> Job:
+        return job_of(self._find(job))
+
+    def wait(self, job: Job | str, *, until: Phase = "Succeeded", timeout: float | None = None) -> Job:
+        """Raises JobFailed, with the replica, its exit code and its last lines; or WaitTimeout, which stops nothing."""
+        found = self._find(job)
+        options: dict[str, Any] = {"kind": found.resource, "until": until, "timeout": timeout}
+        status = self._call(jobs.wait(self._cluster, found.metadata, progress=self._progress, **options))
+        latest = self._call(self._cluster.kube.find(found.resource, *found.metadata.key))
+        return job_of(Found(found.resource, latest or found.manifest | {"status": status.to_json()}))  # a TTL of 0
+
+    def logs(
+        self, job: Job | str, *, follow: bool = False, replica: str = "", container: str = "", tail: int | None = None
+    ) -> Iterator[LogLine]:
+        """`replica` is a role, `worker`, or one replica, `worker-0`. Following ends when the job does."""
+        found, cluster = self._find(job), self._cluster
+
+        async def lines() -> AsyncGenerator[LogLine]:
+            if tfjob := await training.tfjob_of(cluster, found, wait=follow):
+                stream = stream_logs(cluster, tfjob, follow=follow, replica=replica, container=container, tail=tail)
+                async with aclosing(stream):
+                    async for line in stream:
+                        yield line
+
+        return self._loop.iterate(lines())
+
+    def loss(self, job: Job | str) -> builtins.list[tuple[int, float]]:
+        """Steps and values from the job's TensorBoard. Empty until that is up and has read some."""
+        namespace, name = self._find(job).metadata.key
+        curve = self._call(curves.read_loss(self._cluster, namespace, tensorboard_name(name)))
+        return [(step, value) for step, value in curve.points] if curve else []
+
+    def list(self, *, all_namespaces: bool = False) -> builtins.list[Job]:
+        """Trainings, and the TFJobs that belong to none."""
+        found = self._call(objects.list_all(self._cluster, TFJOB, all_namespaces=all_namespaces))
+        with suppress(KindMissing, Forbidden):
+            trainings = self._call(objects.list_all(self._cluster, TRAINING, all_namespaces=all_namespaces))
+            owners = {each.metadata.uid for each in trainings}
+            found = trainings + [
+                job for job in found if not (owner := job.metadata.controller) or owner.uid not in owners
+            ]
+        return sorted(map(job_of, found), key=lambda job: (job.namespace, job.name))
+
+    def suspend(self, job: Job | str) -> None:
+        """Stop a job's or a viewer's pods, and keep the object."""
+        self._call(objects.set_suspended(self._cluster, self._find(job, viewer=True), True))
+
+    def resume(self, job: Job | str) -> None:
+        self._call(objects.set_suspended(self._cluster, self._find(job, viewer=True), False))
+
+    def delete(self, job: Job | str, *, wait: bool = True) -> None:
+        """A job or a viewer. Claims and files always stay."""
+        self._call(objects.delete(self._cluster, self._find(job, viewer=True), wait=wait, progress=self._progress))
+
+    def copy(self, source: StrPath, destination: StrPath, *, user: int | None = None) -> CopyReport:
+        """Between this machine and `pvc://claim/dir` or `NAME:export`, as `trainboard cp` does."""
+        ends = os.fspath(source), os.fspath(destination)
+        return self._call(copying.copy(self._cluster, *ends, user=user, progress=self._progress))
+
+    def view(self, *locations: StrPath, type: str = "tensorboard", name: str = "", writable: bool | None = None) -> str:
+        """Make a viewer, and return its name, for `open` and `delete`."""
+        named = viewers.name_locations([os.fspath(location) for location in locations])
+        spec = viewers.viewer_spec(named, type=type, writable=writable, folders=self._cluster.local is not None)
+        return self._call(viewers.create(self._cluster, spec, name))
+
+    def open(self, job: Job | str, *, port: int = 0, timeout: float | None = None) -> str:
+        """A URL on this machine for a viewer, or for a job's TensorBoard. It works until the client is closed."""
+        cluster, found = self._where(job), self._find(job, viewer=True)
+
+        async def reach() -> str:
+            if found.resource == TRAINING and not await training.tfjob_of(cluster, found, wait=True):
+                raise ClusterError(f"{found} failed before it started, so it has no TensorBoard.")
+            kind = TFJOB if found.resource == TRAINING else found.resource
+            name = await viewers.viewer_for(cluster, f"{kind.plural}/{found.metadata.name}")
+            return await self._forward(cluster, name, port, timeout)
+
+        return self._call(reach())
+
+    def open_model(self, job: Job | str, *, port: int = 0, timeout: float | None = None) -> str:
+        """As `open`, for a Training with `serve`, once it has succeeded. POST to this URL plus `:predict`."""
+        cluster, found = self._where(job), self._find(job)
+        if found.resource != TRAINING or not found.object.spec.get("serve"):
+            raise InputError(f"{found} has no model server. Submit a Training with serve=True.")
+        name = self.wait(job, timeout=timeout).name
+        server = self._call(training.serving_outcome(cluster, found.metadata, timeout=timeout, progress=self._progress))
+        if server and server.phase == "Failed":
+            raise ClusterError(f"The model of {name} is not served. {server.message}.")
+        return f"{self._call(self._forward(cluster, serving_name(name), port, timeout))}v1/models/{name}"
+
+    async def _forward(self, cluster: Cluster, name: str, port: int, timeout: float | None) -> str:
+        viewer = await viewers.start(cluster, cluster.namespace, name, timeout=timeout, progress=self._progress)
+        return await self._opened.enter_async_context(viewers.opened(cluster, viewer, port=port))
+
+    def _where(self, job: Job | str) -> Cluster:
+        return dataclasses.replace(self._cluster, namespace=job.namespace) if isinstance(job, Job) else self._cluster
+
+    def _find(self, job: Job | str, *, viewer: bool = False) -> Found:
+        name = f"{job.kind}/{job.name}" if isinstance(job, Job) else job
+        return self._call((objects.find if viewer else training.find_job)(self._where(job), name))
+
+    def _call(self, work: Coroutine[Any, Any, T]) -> T:
+        with explaining(self._cluster):
+            return self._loop.call(work)

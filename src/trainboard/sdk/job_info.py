@@ -1,0 +1,58 @@
+"""What the Python client says of a job."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from trainboard.api.tfjob import Phase
+from trainboard.sdk.jobs import ENDED, status_of
+from trainboard.sdk.objects import Found
+
+
+@dataclass(frozen=True)
+class Job:
+    """A Training or a TFJob, as it was when it was read. Only a Training has directories and a server."""
+
+    name: str
+    namespace: str
+    kind: str
+    phase: Phase
+    message: str
+    restarts: int
+    started: datetime | None = field(repr=False)
+    ended: datetime | None = field(repr=False)
+    data_dir: str = field(repr=False)
+    model_dir: str = field(repr=False)
+    log_dir: str = field(repr=False)
+    export_dir: str = field(repr=False)
+    tensorboard_url: str = field(repr=False)  # as in the cluster; `Client.open` gives one that works from here
+    serving_url: str = field(repr=False)
+    manifest: dict[str, Any] = field(repr=False)
+
+    @property
+    def done(self) -> bool:
+        return self.phase in ENDED
+
+
+def job_of(found: Found) -> Job:
+    item = found.object
+    status = status_of(item)
+    return Job(
+        name=item.metadata.name,
+        namespace=item.metadata.namespace,
+        kind=found.resource.kind,
+        phase=status.phase or "Pending",
+        message=status.message,
+        restarts=status.restarts,
+        started=status.start_time,
+        ended=status.completion_time,
+        data_dir=item.status.get("dataDir", ""),
+        model_dir=item.status.get("modelDir", ""),
+        log_dir=item.status.get("logDir", ""),
+        export_dir=item.status.get("exportDir", ""),
+        tensorboard_url=status.tensorboard.url if status.tensorboard else "",
+        serving_url=item.status.get("serving", {}).get("url", ""),
+        manifest=found.manifest,
+    )
