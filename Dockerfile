@@ -1,11 +1,12 @@
-# One image for the operator, the dashboard and the viewers, so that an air-gapped site has one to mirror.
+# One image for the operator, the dashboard, the viewers and pipeline steps, so that an air-gapped site has one to mirror.
 ARG BASE=python:3.11-slim
 
 # The list of dependencies alone, so that other edits to pyproject.toml do not install them again.
 FROM ${BASE} AS dependencies
 COPY pyproject.toml /
 RUN python -c "import tomllib; project = tomllib.load(open('/pyproject.toml', 'rb'))['project']; \
-print(*project['dependencies'], *project['optional-dependencies']['viewers'], sep='\n')" > /dependencies.txt
+extras = project['optional-dependencies']; \
+print(*project['dependencies'], *extras['viewers'], *extras['kfp'], sep='\n')" > /dependencies.txt
 
 FROM ${BASE} AS wheel
 COPY pyproject.toml README.md LICENSE /project/

@@ -42,6 +42,11 @@ viewers:
     gateway: ""
     host: "*"
 
+pipelines:
+  # Accounts that may launch jobs from pipeline steps, as `- {namespace: team-a, name: pipeline-runner}`.
+  # Each namespace, which must exist, gets a Role.
+  serviceAccounts: []
+
 rbac:
   # With watchNamespace, false leaves out every ClusterRole, for those who may not create one.
   clusterRoles: true

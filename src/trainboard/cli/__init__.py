@@ -18,6 +18,7 @@ from trainboard.cli import (
     doctor,
     get,
     jobs,
+    launch,
     local,
     operator,
     run,
@@ -46,6 +47,7 @@ app.command()(jobs.suspend)
 app.command()(jobs.resume)
 app.command()(jobs.delete)
 app.command()(cp.cp)
+app.command()(launch.launch)
 app.command()(viewers.view)
 app.command("open")(viewers.open_viewer)
 app.command()(dashboard.dashboard)

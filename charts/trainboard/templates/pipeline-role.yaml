@@ -1,0 +1,48 @@
+{{- $accounts := dict }}
+{{- range .Values.pipelines.serviceAccounts }}
+{{- $_ := set $accounts .namespace (append (get $accounts .namespace | default list) .name) }}
+{{- end }}
+{{- range $namespace, $names := $accounts }}
+---
+# What `trainboard launch` and `tfjob_step` need. Whoever may create a job may run any pod in that namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ include "trainboard.name" $ }}-pipeline-step
+  namespace: {{ $namespace | quote }}
+  labels:
+    {{- include "trainboard.labels" (list $ "pipeline-step") | nindent 4 }}
+rules:
+  - apiGroups: [kubeflow.org]
+    resources: [tfjobs]
+    verbs: [get, list, watch, create, patch, delete]
+  # For logs, and for finding the step's own Workflow.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods/log, persistentvolumeclaims]
+    verbs: [get]
+  # For shipped code.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ include "trainboard.name" $ }}-pipeline-step
+  namespace: {{ $namespace | quote }}
+  labels:
+    {{- include "trainboard.labels" (list $ "pipeline-step") | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ include "trainboard.name" $ }}-pipeline-step
+subjects:
+  {{- range uniq $names }}
+  - kind: ServiceAccount
+    name: {{ . | quote }}
+    namespace: {{ $namespace | quote }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,26 @@
+# The same as `trainboard train`, written out, with the data on a claim of its own:
+#
+#   python examples/training/prepare.py /tmp/digits
+#   trainboard run --local examples/training/training.yaml --code examples/training --detach
+#   trainboard cp --local /tmp/digits pvc://sets/digits
+#   trainboard resume --local digits && trainboard logs --local -f digits
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: sets
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests:
+      storage: 1Gi
+---
+apiVersion: trainboard.dev/v1alpha1
+kind: Training
+metadata:
+  name: digits
+spec:
+  command: [python, fit.py, "--out=$(EXPORT_DIR)"]
+  workers: 2
+  dataDir: pvc://sets/digits
+  serve: true
+  suspend: true  # until the data is there

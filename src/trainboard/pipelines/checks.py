@@ -1,0 +1,59 @@
+"""What a step needs from the cluster, asked before anything is created."""
+
+from __future__ import annotations
+
+import os
+import socket
+from contextlib import suppress
+
+import msgspec
+
+from trainboard.api.core import Claim
+from trainboard.api.errors import ApiError, Forbidden, InputError
+from trainboard.api.meta import Object, OwnerReference, Stub
+from trainboard.api.resources import CLAIM, CONFIG_MAP, POD, TFJOB, Resource
+from trainboard.kube.credentials import in_pod
+from trainboard.operator.rights import allow, describe_rights, missing_rights
+from trainboard.sdk.connection import Cluster
+from trainboard.sdk.jobs import claims_of
+
+_WHO_AM_I = Resource("authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectreviews", namespaced=False)
+
+
+async def require_rights(cluster: Cluster, job: Object, *, ships_code: bool) -> None:
+    needed = [*allow(TFJOB, "get list watch create patch delete"), *allow(POD, "list watch"), *allow(POD, "get", "log")]
+    needed += allow(CLAIM, "get") if claims_of(job) else []
+    needed += allow(CONFIG_MAP, "create patch") if ships_code else []
+    namespace = job.metadata.namespace
+    if missing := await missing_rights(cluster.kube, (right._replace(namespace=namespace) for right in needed)):
+        who = "This account"
+        with suppress(ApiError):
+            who = (await cluster.kube.create(_WHO_AM_I, {"metadata": {}}))["status"]["userInfo"]["username"]
+        raise Forbidden(
+            403,
+            f"{who} may not {describe_rights(missing)}. Nothing was created. "
+            "Add the account to `pipelines.serviceAccounts` in the values of Trainboard's chart.",
+        )
+
+
+async def require_claims(cluster: Cluster, job: Object) -> list[Claim]:
+    namespace = job.metadata.namespace
+    found = {name: await cluster.kube.find(CLAIM, namespace, name) for name in claims_of(job)}
+    if missing := [name for name, claim in found.items() if claim is None or "deletionTimestamp" in claim["metadata"]]:
+        raise InputError(
+            f"There is no claim {' or '.join(missing)} in the namespace {namespace}. Nothing was created. Create it, "
+            "or correct the name. If an earlier step makes it, switch that step's caching off."
+        )
+    return msgspec.convert(list(found.values()), list[Claim])
+
+
+async def own_workflow(cluster: Cluster, namespace: str) -> OwnerReference | None:
+    """The Argo Workflow that this pod is a step of. The pod itself is no good as an owner: a retry deletes it."""
+    if not in_pod() or namespace != cluster.kube.credentials.namespace:  # owners do not reach across namespaces
+        return None
+    with suppress(ApiError):
+        pod = await cluster.kube.get(POD, namespace, os.environ.get("KFP_POD_NAME") or socket.gethostname())
+        for owner in msgspec.convert(pod, Stub).metadata.owner_references:
+            if owner.kind == "Workflow":
+                return OwnerReference(owner.api_version, owner.kind, owner.name, owner.uid)
+    return None

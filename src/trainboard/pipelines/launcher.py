@@ -1,0 +1,217 @@
+"""Runs a step's job to its end, in a way that is safe to interrupt and to repeat."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import aclosing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+
+from trainboard.api.errors import ClusterError, InputError, JobFailed, TrainboardError, WaitTimeout
+from trainboard.api.meta import Json, Metadata
+from trainboard.api.resources import TFJOB
+from trainboard.api.tfjob import TFJobStatus
+from trainboard.api.training_pods import keep_together, single_node_claim
+from trainboard.pipelines import checks
+from trainboard.pipelines.step import STEP_ANNOTATION, Step, translate
+from trainboard.sdk import jobs, objects
+from trainboard.sdk.background import BackgroundLoop
+from trainboard.sdk.connection import Cluster, Progress, connect
+from trainboard.sdk.logs import stream_logs
+from trainboard.sdk.objects import Found
+from trainboard.sdk.packing import Code
+from trainboard.sdk.submit import submit
+from trainboard.sdk.watching import in_background
+
+# The job's own deadline normally comes first, and says more. It does not run while a queue holds the job.
+_DEADLINE_SLACK_SECONDS = 5
+_STOP_SECONDS = 8
+_STOPPED_ANNOTATION = "trainboard.dev/stopped-by-step"
+
+
+class Cancelled(TrainboardError):
+    """The step was told to end, and has stopped its job."""
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The directories are locations, such as pvc://claim/dir, and empty where the step gave none."""
+
+    name: str
+    namespace: str
+    uid: str
+    tensorboard_url: str = ""
+    data_dir: str = ""
+    model_dir: str = ""
+    log_dir: str = ""
+    export_dir: str = ""
+
+    @property
+    def ui_metadata(self) -> Json:
+        """What makes Kubeflow Pipelines' UI offer a TensorBoard."""
+        return {"outputs": [{"type": "tensorboard", "source": self.log_dir}] if self.log_dir else []}
+
+
+def launch(
+    step: Step, run_id: str, *, code: Code | None = None, output: Callable[[str], None] | None = None
+) -> Outputs:
+    """Create the step's job or attach to it, print its logs, and return when it has succeeded.
+
+    `run_id` must be the same in each retry of a step, and differ between runs. Raises JobFailed. SIGTERM and Ctrl-C
+    suspend the job, which frees its nodes and lets a retry resume it.
+    """
+    say = output or partial(print, flush=True)
+
+    async def work() -> Outputs:
+        async with connect(progress=say) as cluster:
+            return await run_step(cluster, step, run_id, code=code, progress=say, output=say)
+
+    loop = BackgroundLoop()
+    try:
+        with cancelled_by_sigterm():
+            return loop.call(work())
+    finally:
+        loop.close()
+
+
+@contextmanager
+def cancelled_by_sigterm() -> Iterator[None]:
+    """Python's default is to die at once, which would leave the job running."""
+
+    def cancel(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a wrapper may pass on what the whole group has had
+        raise Cancelled("The step was cancelled.")
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, cancel)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+async def run_step(
+    cluster: Cluster, step: Step, run_id: str, *, code: Code | None = None, progress: Progress, output: Progress
+) -> Outputs:
+    wanted = translate(step, run_id)
+    for warning in wanted.warnings:
+        progress(f"Warning: {warning}")
+    if not cluster.namespace_chosen:
+        cluster = dataclasses.replace(
+            cluster, namespace=wanted.manifest["metadata"].get("namespace", cluster.namespace)
+        )
+    wanted.manifest["metadata"].setdefault("namespace", cluster.namespace)
+    draft = Found(TFJOB, wanted.manifest)
+    await checks.require_rights(cluster, draft.object, ships_code=code is not None)
+
+    try:
+        job = await _attach(cluster, draft, progress) or await _create(cluster, step, draft, code, progress)
+        status = await _follow(cluster, job, step.seconds, progress, output)
+    except (JobFailed, InputError):  # nothing is running, or nothing of ours
+        raise
+    except BaseException:
+        await _stop(cluster, draft, progress)
+        raise
+    progress(f"The job {job.name} succeeded.")
+    url = status.tensorboard.url if status.tensorboard else ""
+    return Outputs(job.name, job.namespace, job.uid, url, **wanted.directories)
+
+
+async def _own_job(cluster: Cluster, draft: Found) -> Found | None:
+    if (stored := await cluster.kube.find(TFJOB, *draft.metadata.key)) is None:
+        return None
+    found = Found(TFJOB, stored)
+    if found.metadata.annotations.get(STEP_ANNOTATION) != draft.metadata.annotations[STEP_ANNOTATION]:
+        raise InputError(f"{found} exists, and is not this step's. Delete it, or give the step another name.")
+    return found
+
+
+async def _attach(cluster: Cluster, draft: Found, progress: Progress) -> Metadata | None:
+    """The job from an earlier try of this step. One that has failed makes way, so that there are never two."""
+    if (found := await _own_job(cluster, draft)) is None:
+        return None
+    status = jobs.status_of(found.object)
+    if status.phase == "Failed" or found.metadata.deleting:
+        progress(f"Replacing {found} from an earlier try. {status.message}")
+        await objects.delete(cluster, found, progress=progress)
+        return None
+    progress(f"Attaching to {found}, which is {status.phase}")
+    if status.phase != "Succeeded" and _STOPPED_ANNOTATION in found.metadata.annotations:
+        await cluster.kube.patch(TFJOB, *found.metadata.key, _suspension(False))
+    return found.metadata
+
+
+async def _create(cluster: Cluster, step: Step, draft: Found, code: Code | None, progress: Progress) -> Metadata:
+    manifest, metadata = draft.manifest, draft.metadata
+    claims = await checks.require_claims(cluster, draft.object)
+    roles = manifest["spec"]["tfReplicaSpecs"].values()
+    if step.spec is None and step.workers + step.ps > 1:
+        for role in roles:
+            if claim := single_node_claim(role["template"], claims):
+                keep_together(role["template"], metadata.name)
+        if claim:
+            progress(
+                f"All replicas have to fit on one node, as they share the ReadWriteOnce claim {claim.metadata.name}"
+            )
+    if not step.keep and (workflow := await checks.own_workflow(cluster, metadata.namespace)):
+        manifest["metadata"].setdefault("ownerReferences", []).append(workflow.to_json())
+    try:
+        (created,) = await submit(cluster, [manifest], code=code, progress=progress)
+    except (ClusterError, InputError):
+        # The answer may have been lost, or another try of this step may have come first.
+        if (found := await _own_job(cluster, draft)) is None:
+            raise
+        return found.metadata
+    return created.metadata
+
+
+async def _follow(
+    cluster: Cluster, job: Metadata, seconds: int | None, progress: Progress, output: Progress
+) -> TFJobStatus:
+    async def print_logs() -> None:
+        try:
+            async with aclosing(stream_logs(cluster, job, follow=True)) as lines:
+                async for line in lines:
+                    output(str(line))
+        except ClusterError as error:  # the job's result still matters
+            progress(f"Warning: no logs can be shown: {error}")
+
+    timeout = None if seconds is None else seconds + _DEADLINE_SLACK_SECONDS
+    async with in_background(print_logs()) as logs:
+        try:
+            status = await jobs.wait(cluster, job, timeout=timeout, progress=progress)
+        except JobFailed:
+            await logs
+            raise
+        except WaitTimeout:
+            raise WaitTimeout(f"The job {job.name} did not end within the step's timeout of {seconds}s.") from None
+        await logs
+    return status
+
+
+async def _stop(cluster: Cluster, draft: Found, progress: Progress) -> None:
+    """Suspends, and does not delete: SIGTERM also comes when the launcher's node is drained."""
+    name = draft.metadata.name
+    try:
+        async with asyncio.timeout(_STOP_SECONDS):
+            found = await _own_job(cluster, draft)
+            if found is None or jobs.status_of(found.object).phase in jobs.ENDED:
+                return
+            await cluster.kube.patch(TFJOB, *found.metadata.key, _suspension(True))
+        news = f"Suspended the job {name}. A retry of this step resumes it."
+    except (TrainboardError, TimeoutError) as error:
+        news = f"Could not stop the job {name}; if it exists, run `trainboard delete {name}`. {error}"
+    with suppress(OSError):  # whoever read our output may be gone
+        progress(news)
+
+
+def _suspension(suspend: bool) -> Json:
+    """The annotation tells our suspension from a queue's or a person's, which a retry must not undo."""
+    metadata = {"annotations": {_STOPPED_ANNOTATION: "true" if suspend else None}}
+    return {"metadata": metadata, "spec": {"runPolicy": {"suspend": suspend}}}

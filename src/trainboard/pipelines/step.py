@@ -1,0 +1,207 @@
+"""What a pipeline asks for, and the TFJob that it means. No I/O."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from trainboard.api.durations import parse_duration
+from trainboard.api.errors import InputError
+from trainboard.api.locations import holding_mount, literal, parse_location
+from trainboard.api.manifests import check_manifest
+from trainboard.api.meta import Json
+from trainboard.api.names import child_name
+from trainboard.api.resources import TFJOB
+from trainboard.api.roles import Role, deciding_role, roles_of
+from trainboard.api.tfjob import TRAINING_CONTAINER, TFJobSpec
+from trainboard.api.training import DIRECTORIES, LOG, TrainingPolicy, TrainingSpec
+from trainboard.api.training_pods import job_spec, volume_for
+
+STEP_ANNOTATION = "trainboard.dev/step"
+
+_LONGEST_NAME = 40  # which leaves room for a replica's suffix
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A volume of a step. In `tfjob_step`, the name may be a pipeline parameter or another task's output."""
+
+    name: Any
+    sub_path: Any = ""
+    read_only: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """Give `image` and `command`, or `spec`. Everything else applies to both."""
+
+    image: str = ""
+    command: Sequence[str] = ()
+    workers: int = 1
+    ps: int = 0
+    gpus: int = 0  # for each worker
+    spec: Mapping[str, Any] | None = None  # a whole TFJob, or its spec
+
+    name: str = ""  # what the job's name starts with
+    namespace: str = ""  # the launcher's own, by default
+    volumes: Mapping[str, Claim | str] = field(default_factory=dict)  # by mount path
+    env: Mapping[str, str] = field(default_factory=dict)
+    service_account: str = ""
+    timeout: str = ""  # such as 6h
+    # Each is a path under a volume, or a bucket's URL.
+    data_dir: str = ""
+    model_dir: str = ""
+    log_dir: str = ""
+    export_dir: str = ""
+    pod: Mapping[str, Any] = field(default_factory=dict)  # a kfp.dsl.TaskConfig's fields, to pass on to the pods
+    keep: bool = False  # let the job outlive the Argo Workflow that launched it
+
+    @property
+    def seconds(self) -> int | None:
+        return int(parse_duration(self.timeout).total_seconds()) if self.timeout else None
+
+
+@dataclass(frozen=True)
+class Translation:
+    manifest: Json
+    warnings: list[str]
+    directories: dict[str, str]  # by attribute, as locations that mean the same outside the job's pods
+
+
+def translate(step: Step, identity: str) -> Translation:
+    """The same step of the same run always gets the same name, which is how a retry finds its job."""
+    checked = check_manifest(_given_job(step) if step.spec is not None else _short_job(step))
+    (job,) = checked.objects
+    if job["kind"] != TFJOB.kind:
+        raise InputError(f"A step runs a TFJob, and this is a {job['kind']}. Use `trainboard run` for that.")
+    spec, metadata = job["spec"], job["metadata"]
+    roles = roles_of(msgspec.convert(spec, TFJobSpec))
+    for role in roles.values():
+        _add_task_config(role, step.pod)
+        _add_step(role, step)
+        spec["tfReplicaSpecs"][role.key]["template"] = role.template
+    if (seconds := step.seconds) is not None:
+        policy = spec.setdefault("runPolicy", {})
+        policy["activeDeadlineSeconds"] = min(seconds, policy.get("activeDeadlineSeconds", seconds))
+    if step.log_dir:
+        spec.setdefault("tensorboard", {"logDir": step.log_dir})
+
+    trainer = deciding_role(roles)
+    assert trainer is not None
+    paths = {each.attribute: getattr(step, each.attribute) for each in DIRECTORIES}
+    directories = {name: _locate(name, path, trainer) for name, path in paths.items() if path}
+    if "tensorboard" in spec and not step.log_dir:
+        directories[LOG.attribute] = _locate(LOG.attribute, spec["tensorboard"]["logDir"], trainer, strict=False)
+
+    stem = step.name or metadata.get("name") or metadata.pop("generateName")
+    stem = re.sub(r"[^a-z0-9]+", "-", stem.lower()).strip("-") or "step"
+    digest = hashlib.sha256(msgspec.json.encode([identity, stem, spec], order="sorted")).hexdigest()
+    metadata["name"] = child_name(stem, f"-{digest[:10]}", limit=_LONGEST_NAME)
+    metadata.setdefault("annotations", {})[STEP_ANNOTATION] = digest
+    if step.namespace:
+        metadata["namespace"] = step.namespace
+    # Again, for what has been added.
+    return Translation(check_manifest(job).objects[0], checked.warnings, directories)
+
+
+def _given_job(step: Step) -> Json:
+    if step.image or step.command or (step.workers, step.ps, step.gpus) != (1, 0, 0):
+        raise InputError("A whole TFJob has its own image, command and counts. Give either it, or those.")
+    given = dict(step.spec or {})
+    job = given if "spec" in given else {"spec": given}
+    named = {"metadata": {"name": "train", **job.get("metadata", {})}}
+    has_stem = "generateName" in job.get("metadata", {})
+    return {"apiVersion": TFJOB.api_version, "kind": TFJOB.kind} | job | ({} if has_stem else named)
+
+
+def _short_job(step: Step) -> Json:
+    if not step.image:
+        raise InputError("A step needs an image and a command, or a whole TFJob.")
+    if isinstance(step.command, str):
+        raise InputError(f"command is one string. Give a list of words, such as {step.command.split()}.")
+    if step.workers < 1 or step.ps < 0 or step.gpus < 0:
+        raise InputError("A step needs at least one worker, and no count may be negative.")
+    trainer: Json = {"name": TRAINING_CONTAINER, "image": step.image}
+    trainer |= {"command": list(step.command)} if step.command else {}
+    # The pipeline's own retry policy decides whether a failure is tried again.
+    policy = TrainingPolicy(restart_policy="OnFailure", backoff_limit=0)
+    counts = TrainingSpec(workers=step.workers, parameter_servers=step.ps, gpus_per_worker=step.gpus, run_policy=policy)
+    spec = job_spec({"spec": {"containers": [trainer]}}, counts)
+    return {"apiVersion": TFJOB.api_version, "kind": TFJOB.kind, "metadata": {"name": "train"}, "spec": spec}
+
+
+def _add_step(role: Role, step: Step) -> None:
+    for path, volume in step.volumes.items():
+        claim = volume if isinstance(volume, Claim) else Claim(volume)
+        if not path.startswith("/"):
+            raise InputError(f"volumes are keyed by mount path, and {path!r} is not one. Write {{'/out': CLAIM}}.")
+        if "/" in claim.name:
+            raise InputError(f"{claim.name!r} is not a claim's name. Give a folder in it as the sub-path.")
+        inner = parse_location(f"pvc://{claim.name}/{claim.sub_path}").path
+        mount: Json = {"name": volume_for(role.template, claim.name), "mountPath": path}
+        _mount(role, mount | ({"subPath": inner} if inner else {}) | ({"readOnly": True} if claim.read_only else {}))
+
+    paths = {each.variable: literal(path) for each in DIRECTORIES if (path := getattr(step, each.attribute))}
+    own = [each for each in role.container.get("env", ()) if each.get("name") not in paths | dict(step.env)]
+    if env := [*_variables(paths), *own, *_variables(step.env)]:
+        role.container["env"] = env
+    if step.service_account:
+        role.template["spec"]["serviceAccountName"] = step.service_account
+
+
+def _add_task_config(role: Role, config: Mapping[str, Any]) -> None:
+    """What was set on the task with `kubernetes.mount_pvc` and its kin. It adds to the template, which wins."""
+    pod, trainer, names = role.template["spec"], role.container, {}
+    for volume in config.get("volumes") or ():
+        if claim := volume.get("persistentVolumeClaim"):
+            names[volume["name"]] = volume_for(role.template, claim["claimName"])
+        elif all(volume["name"] != each["name"] for each in pod.get("volumes", ())):
+            pod.setdefault("volumes", []).append(volume)
+    for mount in config.get("volume_mounts") or ():
+        _mount(role, mount | {"name": names.get(mount["name"], mount["name"])})
+    if env := config.get("env"):
+        trainer["env"] = [*env, *trainer.get("env", ())]
+    if tolerations := config.get("tolerations"):
+        pod["tolerations"] = [*pod.get("tolerations", ()), *tolerations]
+    if selector := config.get("node_selector"):
+        pod["nodeSelector"] = selector | pod.get("nodeSelector", {})
+    if affinity := config.get("affinity"):
+        pod["affinity"] = affinity | pod.get("affinity", {})
+    for side in ("requests", "limits"):
+        if amounts := (config.get("resources") or {}).get(side):
+            resources = trainer.setdefault("resources", {})
+            resources[side] = amounts | resources.get(side, {})
+
+
+def _mount(role: Role, mount: Json) -> None:
+    mounts, path = role.container.setdefault("volumeMounts", []), posixpath.normpath(mount["mountPath"])
+    taken = next((each for each in mounts if posixpath.normpath(each["mountPath"]) == path), None)
+    if taken is None:
+        mounts.append(mount)
+    elif taken != mount:
+        raise InputError(f"Two volumes are mounted at {path} in the role {role.key}. Move one of them.")
+
+
+def _variables(values: Mapping[str, str]) -> list[Json]:
+    return [{"name": name, "value": value} for name, value in values.items()]
+
+
+def _locate(name: str, text: str, trainer: Role, *, strict: bool = True) -> str:
+    location = parse_location(text)
+    if location.is_object_store or (location.is_claim and not strict):
+        return str(location)
+    held = None if location.is_claim else holding_mount(str(location), trainer.container.get("volumeMounts", ()))
+    if held is None and strict:
+        raise InputError(f"{name} {text} is under no volume's mount path. Use one that is, or a bucket's URL.")
+    if held is not None:
+        mount, rest = held
+        for volume in trainer.template["spec"].get("volumes", ()):
+            if volume["name"] == mount["name"] and (claim := volume.get("persistentVolumeClaim")):
+                return str(parse_location(f"pvc://{claim['claimName']}/{mount.get('subPath', '')}/{rest}"))
+    return str(location)
