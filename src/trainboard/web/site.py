@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 from aiohttp import web
 
-from trainboard.api.errors import Forbidden
+from trainboard.api.errors import Forbidden, KindMissing, NotFound
 from trainboard.api.meta import Key, Object
 from trainboard.api.resources import NAMESPACE, TFJOB, VIEWER, Resource
 from trainboard.sdk.connection import Cluster
@@ -99,7 +99,13 @@ class Call:
         """The object that the URL names, or another beside it, if the visitor may get it."""
         key = Key(self.namespace, name or self.key.name)
         await self.visitor.require(Right("get", resource, *key))
-        return await self.site.caches.get(resource, key)
+        try:
+            return await self.site.caches.get(resource, key)
+        except KindMissing:
+            raise
+        except NotFound:
+            noun = "job" if resource == TFJOB else resource.kind.lower()
+            raise NotFound(404, f"There is no {noun} named {key.name} in the namespace {key.namespace}.") from None
 
     async def listable(self, namespaces: Iterable[str], *resources: Resource) -> list[str]:
         """Those in which the visitor may list one of the resources."""

@@ -115,7 +115,7 @@ class Gateway:
         backend = await self.backends.find(viewer)
         if request.path == "/" and (home := hosts.local_path(read_status(viewer).path, "/")) != "/":
             return redirect(home)
-        headers = to_viewer(request.headers, place, held.cookies, backend.login)
+        headers = to_viewer(request.headers, request.remote or "", place, held.cookies, backend.login)
         with self.tunnel.to(backend, request.rel_url.raw_path_qs) as url:
             exchange = proxy.Exchange(
                 self.session, request, url, headers, held.cookies, lambda: self._usage.note(viewer)

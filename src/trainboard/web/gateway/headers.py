@@ -53,7 +53,7 @@ class CookieFilter:
 
 
 def to_viewer(
-    headers: MultiMapping[str], place: Place, cookies: CookieFilter, login: Mapping[str, str]
+    headers: MultiMapping[str], sender: str, place: Place, cookies: CookieFilter, login: Mapping[str, str]
 ) -> CIMultiDict[str]:
     passed = CIMultiDict(_without(headers, *_ABOUT_THE_USER, "sec-websocket-"))
     if cookie := cookies.inward(headers.getall("Cookie", [])):
@@ -61,7 +61,7 @@ def to_viewer(
     # The browser's own, so that the program's redirects and its checks of Origin come out right.
     passed["Host"] = passed["X-Forwarded-Host"] = place.name + place.port
     passed["X-Forwarded-Proto"] = place.scheme
-    passed["X-Forwarded-For"] = "127.0.0.1"  # some programs believe the others only beside this one
+    passed["X-Forwarded-For"] = sender  # some programs believe the others only beside this one
     passed.update(login)
     return passed
 

@@ -11,6 +11,10 @@ const TONES = {
 
 export const toneOf = (phase) => Object.keys(TONES).find((tone) => TONES[tone].includes(phase)) ?? "wait";
 
+/** Whether a job's message has anything to add to its phase. */
+export const needsExplaining = ({ phase, replicas }) =>
+  phase === "Running" ? replicas.active < replicas.wanted : phase !== "Succeeded" && phase !== "Suspended";
+
 export const badge = (phase) => html("span", { class: `badge ${toneOf(phase)}` }, phase);
 
 export const secondsBetween = (start, end) => ((end ? Date.parse(end) : Date.now()) - Date.parse(start)) / 1000;

@@ -3,7 +3,7 @@
 import { follow, openUrl, pathOf, request, root } from "./api.js";
 import { chart } from "./charts.js";
 import { byId, draw, html, icon, say, withCode } from "./dom.js";
-import { age, badge, elapsed, toneOf } from "./format.js";
+import { age, badge, elapsed, needsExplaining, toneOf } from "./format.js";
 import { Log } from "./log.js";
 import { act, confirmDeletion, page, warn } from "./shell.js";
 
@@ -53,11 +53,12 @@ function viewerLink(viewer) {
   return html("a", attributes, icon(board ? "open" : "cube"), board ? "TensorBoard" : "Model");
 }
 
-function showMessage({ phase, message, failures }) {
+function showMessage(job) {
+  const { phase, message, failures } = job;
   const last = failures.at(-1);
   // A job can fail for another reason, such as its deadline, long after a failure that it got over.
   const output = ["Failed", "Restarting"].includes(phase) && last && message.includes(last.replica) && last.output;
-  byId("message").hidden = !message;
+  byId("message").hidden = !message || !needsExplaining(job);
   byId("message").className = `callout ${toneOf(phase)}`;
   draw(byId("message"), [message, output], () => [
     html("p", {}, withCode(message)),

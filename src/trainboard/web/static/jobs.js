@@ -2,7 +2,7 @@
 
 import { openUrl, pathOf, root } from "./api.js";
 import { byId, html, icon } from "./dom.js";
-import { age, badge, elapsed, secondsBetween } from "./format.js";
+import { age, badge, elapsed, needsExplaining, secondsBetween } from "./format.js";
 import { LiveList, subjectCell } from "./list.js";
 import { forgetLoss, showLoss } from "./losses.js";
 import { act, offerNamespaces } from "./shell.js";
@@ -11,12 +11,11 @@ const ticked = new Set();
 
 function cells(job) {
   const { wanted, active, succeeded } = job.replicas;
-  const link = html("a", { href: root + pathOf("jobs", job) }, job.name);
-  const fine = ["Running", "Succeeded", "Suspended"].includes(job.phase) && !(job.phase === "Running" && active < wanted);
+  const link = html("a", { href: root + pathOf("jobs", job), title: job.name }, job.name);
   const figure = (label, ...content) => html("td", { class: `number ${label.toLowerCase()}`, "data-label": label }, content);
   return [
     html("td", { class: "tick" }, tickBox(job)),
-    subjectCell(job, link, fine ? "" : job.message),
+    subjectCell(job, link, needsExplaining(job) && job.message),
     html("td", { class: "state" }, badge(job.phase)),
     figure("Replicas", job.phase === "Succeeded" ? succeeded : active, html("span", { class: "faint" }, `/${wanted}`)),
     figure("Restarts", html("span", { class: job.restarts ? null : "faint" }, job.restarts)),

@@ -17,7 +17,7 @@ function originOf(viewer) {
 }
 
 function cells(viewer) {
-  const link = html("a", { href: openUrl(viewer), target: "_blank" }, viewer.title);
+  const link = html("a", { href: openUrl(viewer), target: "_blank", title: viewer.title }, viewer.title);
   // Here a button starts it.
   const message = viewer.message.replace(/; start it with `[^`]*`$/, "");
   return [
