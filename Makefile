@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 
-.PHONY: install demo test check crds image format lock
+.PHONY: install demo test bench check crds image format lock
 
 install: .venv/installed ## Put the command, all extras and the test tools in .venv
 
@@ -11,6 +11,9 @@ demo: install ## Train on two workers, with a TensorBoard, on the embedded clust
 
 test: install ## Run every test that this machine can run
 	$(BIN)/pytest $(PYTEST_ARGS)
+
+bench: install ## Time the operator against a bare client and Kubernetes' Job controller; about 15 minutes
+	$(BIN)/python -m benchmarks $(BENCH_ARGS)
 
 check: install ## Lint, types and import order
 	$(BIN)/ruff check .

@@ -160,8 +160,10 @@ class Executor:
         try:
             async with self._slots:
                 answer = await self._kube.delete(deletion.resource, target.namespace, target.name, uid=target.uid)
-        except (NotFound, Conflict):
-            return  # gone already, or the name is another object's by now
+        except NotFound:
+            return
+        except Conflict as error:  # the name is another object's by now
+            raise Stale(str(error)) from error
         if answer.get("metadata", {}).get("deletionGracePeriodSeconds"):
             self._remember(deletion.resource, answer)
 

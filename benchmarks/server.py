@@ -1,0 +1,79 @@
+"""etcd and an API server with nothing else running, so that the contestant is the only writer."""
+
+import re
+import subprocess
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.integration.support import eventually
+from tests.support import account_kubeconfig, connected
+from trainboard.api.resources import NAMESPACE, SERVICE_ACCOUNT, Resource
+from trainboard.kube import Kube
+from trainboard.local import binaries, bootstrap, control_plane, credentials
+from trainboard.local.home import Home
+from trainboard.local.ports import PortTable
+
+NAME = "bench"  # of the namespace, and of the contestants' service account
+BINDING = Resource("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings", False)
+
+_OURS = r'resource="(?:pods|services|configmaps|events|tfjobs)(?:\.kubeflow\.org)?"'
+
+
+@contextmanager
+def process(*argv, log, **options):
+    with log.open("ab") as output:
+        running = subprocess.Popen(argv, stdout=output, stderr=output, **options)
+    try:
+        yield running
+    finally:
+        running.kill()
+        running.wait()
+
+
+@dataclass
+class Server:
+    home: Home
+    programs: Path
+    admin: Kube
+    kubeconfig: Path  # of a service account, to which priority and fairness applies as it does not to an administrator
+
+    async def writes(self):
+        """How many write requests the server has had for jobs and their children."""
+        return await self._sum(rf'apiserver_request_total\{{.*{_OURS}.*verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*\}}')
+
+    async def bytes_written(self):
+        return await self._sum(rf"apiserver_request_body_size_bytes_sum\{{.*{_OURS}.*\}}")
+
+    async def rejections(self):
+        return await self._sum(r"apiserver_flowcontrol_rejected_requests_total\{.*\}")
+
+    async def _sum(self, series):
+        metrics = (await self.admin.request("GET", "/metrics")).decode()
+        return sum(map(float, re.findall(rf"^{series} (\S+)$", metrics, re.MULTILINE)))
+
+
+@asynccontextmanager
+async def api_server(folder, *flags):
+    home, programs = Home(folder), binaries.ensure(print)
+    home.prepare()
+    port = PortTable(home.run / "ports.json").assign(["api"])["api"]
+    credentials.ensure_keys(home)
+    credentials.write_kubeconfig(home, f"https://127.0.0.1:{port}")
+    arguments = control_plane.arguments(port)
+    arguments["kube-apiserver"] += flags
+    with ExitStack() as stack:
+        for name in ("etcd", "kube-apiserver"):
+            stack.enter_context(
+                process(programs / name, *arguments[name], log=home.logs / name, cwd=home.control_plane)
+            )
+        async with connected(home.kubeconfig) as admin:
+            await eventually(lambda: bootstrap.api_is_ready(admin), timeout=60)
+            await bootstrap.install_crds(admin)
+            await admin.create(NAMESPACE, {"metadata": {"name": NAME}})
+            await admin.create(SERVICE_ACCOUNT, {"metadata": {"name": "default", "namespace": NAME}})
+            kubeconfig = await account_kubeconfig(admin, home.kubeconfig, NAME, NAME, folder / "contestant")
+            role = {"apiGroup": BINDING.group, "kind": "ClusterRole", "name": "cluster-admin"}
+            subjects = [{"kind": "ServiceAccount", "name": NAME, "namespace": NAME}]
+            await admin.create(BINDING, {"metadata": {"name": NAME}, "roleRef": role, "subjects": subjects})
+            yield Server(home, programs, admin, kubeconfig)
