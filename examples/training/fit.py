@@ -1,9 +1,9 @@
 """Learn to read digits from DATA_DIR, on any number of workers.
 
     python examples/training/prepare.py /tmp/digits
-    trainboard train --local examples/training/fit.py --workers 2 --data /tmp/digits --serve -- --out '$(EXPORT_DIR)'
+    trainboard train --local examples/training/fit.py --workers 2 --data /tmp/digits --serve
 
-A program can read a directory's variable, as this one does for three of them, or take it as a flag, as for the fourth.
+A program can read a directory's variable, as this one does, or take it as a flag: `-- --out '$(EXPORT_DIR)'`.
 """
 
 import argparse
@@ -23,7 +23,7 @@ BATCH_SIZE = 128  # over all workers
 
 parser = argparse.ArgumentParser(description="Learn to read handwritten digits.")
 parser.add_argument("--epochs", type=int, default=10)
-parser.add_argument("--out", required=True, help="gets the model, as a numbered version")
+parser.add_argument("--out", default=os.environ.get("EXPORT_DIR"), help="gets the model, as a numbered version")
 flags = parser.parse_args()
 
 strategy = tf.distribute.MultiWorkerMirroredStrategy()  # waits for the other workers
