@@ -79,3 +79,48 @@ operator:
   tolerations: []
   # Unset, replicas prefer different nodes.
   affinity: {}
+
+# The web app and its gateway. Users sign in with a bearer token, and have its rights.
+dashboard:
+  enabled: false
+  # The scheme and host by which browsers reach it, such as https://ml.example.com.
+  url: ""
+  # Serve under this path, such as /trainboard. A proxy may strip it or pass it on.
+  prefix: ""
+  # Each viewer gets a host under this, so *.<this> must lead to the dashboard too. Needs url.
+  # Without it, viewers open only through `kubectl port-forward`, under localhost.
+  viewerDomain: ""
+  # Who may connect, as the `from` of a NetworkPolicy. Empty makes no policy.
+  allowFrom: []
+  # Believe the headers kubeflow-userid and kubeflow-groups. Needs allowFrom, naming only the proxy that sets them,
+  # and a network plugin that enforces NetworkPolicies: whoever can connect can be any user.
+  kubeflowHeaders:
+    enabled: false
+    # Removed from the start of kubeflow-userid.
+    useridPrefix: ""
+  # For the host in url, and the wildcard under viewerDomain.
+  ingress:
+    enabled: false
+    className: ""
+    annotations: {}
+    # A certificate for both.
+    tlsSecret: ""
+  resources:
+    requests:
+      cpu: 50m
+      memory: 128Mi
+    limits:
+      memory: 1Gi
+  # On OpenShift, which assigns the ids, set runAsUser and runAsGroup to null.
+  podSecurityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    seccompProfile:
+      type: RuntimeDefault
+  podAnnotations: {}
+  podLabels: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}

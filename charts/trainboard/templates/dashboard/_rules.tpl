@@ -1,0 +1,64 @@
+{{/*
+The dashboard's rights. It uses one for a visitor only after the API server has said that they have it too.
+*/}}
+
+{{- define "trainboard.dashboard.namespacedRules" }}
+{{- $on := .Values.controllers -}}
+- apiGroups: [kubeflow.org]
+  resources: [tfjobs]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [kubeflow.org]
+  resources: [viewers]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [""]
+  resources: [pods, events]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [pods/log]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [list]
+# The gateway follows a pod's owners up to its Viewer before it connects.
+- apiGroups: [apps]
+  resources: [replicasets, deployments]
+  verbs: [get]
+{{- /* What a layer has made is changed through the layer, which would otherwise undo the change. */}}
+{{- if $on.training }}
+- apiGroups: [trainboard.dev]
+  resources: [trainings]
+  verbs: [get, patch, delete]
+{{- end }}
+{{- if $on.tensorboard }}
+- apiGroups: [tensorboard.kubeflow.org]
+  resources: [tensorboards]
+  verbs: [delete]
+{{- end }}
+{{- if $on.pvcviewer }}
+- apiGroups: [kubeflow.org]
+  resources: [pvcviewers]
+  verbs: [delete]
+{{- end }}
+{{- if $on.notebook }}
+- apiGroups: [kubeflow.org]
+  resources: [notebooks]
+  verbs: [patch, delete]
+{{- end }}
+{{- end }}
+
+{{- define "trainboard.dashboard.clusterRules" -}}
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+- apiGroups: [trainboard.dev]
+  resources: [viewertypes]
+  verbs: [list]
+{{- if not .Values.watchNamespace }}
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list]
+{{- end }}
+{{- end }}

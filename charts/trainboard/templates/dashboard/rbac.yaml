@@ -1,0 +1,3 @@
+{{- if .Values.dashboard.enabled }}
+{{- include "trainboard.account" (list . "dashboard" list) }}
+{{- end }}
