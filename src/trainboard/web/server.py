@@ -31,6 +31,8 @@ async def serving(cluster: Cluster, settings: Settings) -> AsyncIterator[str]:
     )
     await runner.setup()
     try:
+        if settings.shared:
+            await site.reviews.check_own_rights()
         port = await _listen(runner, settings)
         query = {"token": site.door.own_token, "ns": cluster.namespace if cluster.namespace_chosen else ""}
         given = urlencode({name: value for name, value in query.items() if value})

@@ -27,7 +27,8 @@ class Settings:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"(/[-_~a-zA-Z0-9][-._~a-zA-Z0-9]*)*", self.prefix):
             raise InputError(f"{self.prefix!r} is not a path prefix. Write it like --prefix /trainboard.")
-        if self.url and not re.fullmatch(rf"https?://{_DOMAIN}(:\d{{1,5}})?", self.url):
+        url = re.fullmatch(rf"https?://{_DOMAIN}(:(?P<port>[0-9]{{1,5}}))?", self.url)
+        if self.url and (url is None or int(url["port"] or 0) > 65535):
             raise InputError(
                 f"{self.url!r} is not a scheme and a host. Write it like --url https://ml.example.com, "
                 "and give any path with --prefix."

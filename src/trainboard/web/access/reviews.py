@@ -6,6 +6,7 @@ import asyncio
 import hashlib
 from dataclasses import dataclass
 
+from trainboard.api.errors import ClusterError
 from trainboard.api.meta import Json
 from trainboard.api.resources import Resource
 from trainboard.kube import Kube
@@ -50,6 +51,15 @@ class Reviews:
         self._users: Memo[User | None] = Memo(REMEMBER_SECONDS)
         self._answers: Memo[bool] = Memo(REMEMBER_SECONDS, size=100_000)
         self._turns = asyncio.Semaphore(16)  # finding a user's namespaces takes a review for each
+
+    async def check_own_rights(self) -> None:
+        """A shared dashboard that may not ask would turn every user away."""
+        for kind in (_TOKEN_REVIEW, _REVIEW):
+            if not await self.allows(MYSELF, Right("create", kind)):
+                raise ClusterError(
+                    f"A shared dashboard has the cluster check its users, and this account may not create {kind.name}. "
+                    "Ask an administrator to bind it to the ClusterRole system:auth-delegator."
+                )
 
     async def owner_of(self, token: str) -> User | None:
         key = hashlib.sha256(token.encode()).digest()

@@ -1,0 +1,82 @@
+import asyncio
+import os
+import secrets
+import shutil
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from tests.integration.web.support import dashboard, echo_spec, ready_viewer
+from tests.support import connected, fresh_namespace
+from trainboard.api.resources import NAMESPACE
+from trainboard.web.access import reviews, visitors
+from trainboard.web.api import answers
+
+_QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# Names for the tests' own dashboard that, unlike localhost, a browser treats as any site on plain HTTP.
+_NAMES = "--host-resolver-rules=MAP *.trainboard.test 127.0.0.1"
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if found := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None):
+        return found
+    reason = "No browser tests on this machine: there is no chromium on PATH."
+    if os.environ.get("TRAINBOARD_NO_SKIPS") == "1":
+        pytest.fail(f"TRAINBOARD_NO_SKIPS is set. {reason}", pytrace=False)
+    pytest.skip(reason)
+
+
+@pytest.fixture
+async def page(chromium):
+    """A script error or a breach of the dashboard's Content-Security-Policy fails the test."""
+    expect.set_options(timeout=30_000)
+    faults = []
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=chromium, args=[*_QUIET, _NAMES])
+        page = await (await browser.new_context()).new_page()
+        page.on("pageerror", lambda error: "/static/" in error.stack and faults.append(error.stack))
+        page.on("console", lambda line: "default-src 'none'" in line.text and faults.append(line.text))
+        yield page
+        await browser.close()
+    assert not faults
+
+
+@pytest.fixture
+async def laptop(kube, namespace):
+    """The URL that a user's own dashboard prints."""
+    async with dashboard(kube, namespace) as url:
+        yield url
+
+
+@pytest.fixture
+async def other_namespace(kube):
+    async with fresh_namespace(kube) as name:
+        yield name
+
+
+@pytest.fixture
+def prompt_reviews(monkeypatch):
+    """So that a lost right shows at once."""
+    monkeypatch.setattr(reviews, "REMEMBER_SECONDS", 0.1)
+    monkeypatch.setattr(visitors, "RECHECK_SECONDS", 0.1)
+    monkeypatch.setattr(answers, "RECHECK_SECONDS", 0.1)
+
+
+@pytest.fixture(scope="package")
+def echoes(local):
+    """A namespace with the viewers `echo` and `sibling`, for tests that leave them as they are."""
+    name = f"test-{secrets.token_hex(4)}"
+
+    async def make():
+        async with connected(local.kubeconfig) as kube:
+            await kube.create(NAMESPACE, {"metadata": {"name": name}})
+            await asyncio.gather(*(ready_viewer(kube, name, each, **echo_spec()) for each in ("echo", "sibling")))
+
+    async def remove():
+        async with connected(local.kubeconfig) as kube:
+            await kube.delete(NAMESPACE, None, name)
+
+    asyncio.run(make())
+    yield name
+    asyncio.run(remove())

@@ -1,0 +1,161 @@
+"""Jobs, logs and viewers for the dashboard to show, and clients that talk to it."""
+
+import math
+import secrets
+import socket
+import time
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import aiohttp
+from aiohttp.abc import AbstractResolver
+from yarl import URL
+
+from tests.integration.support import eventually
+from trainboard.api.resources import CLAIM, SERVICE_ACCOUNT, TFJOB, VIEWER, Resource
+from trainboard.sdk.connection import Cluster
+from trainboard.web.server import serving
+from trainboard.web.settings import Settings
+
+ROLE = Resource("rbac.authorization.k8s.io/v1", "Role", "roles")
+BINDING = Resource(ROLE.api_version, "RoleBinding", "rolebindings")
+
+READ = ["get", "list", "watch"]
+VIEW = [
+    {"apiGroups": ["kubeflow.org"], "resources": ["tfjobs", "viewers"], "verbs": READ},
+    {"apiGroups": [""], "resources": ["pods", "pods/log", "events", "persistentvolumeclaims"], "verbs": READ},
+]
+EDIT = [*VIEW, {"apiGroups": ["kubeflow.org"], "resources": ["tfjobs", "viewers"], "verbs": ["*"]}]
+
+
+def manifest(kind, namespace, name, **body):
+    return {
+        "apiVersion": kind.api_version,
+        "kind": kind.kind,
+        "metadata": {"namespace": namespace, "name": name},
+        **body,
+    }
+
+
+def job(namespace, name, script="sleep 600", *, workers=1, logs="", suspend=False):
+    container = {"name": "tensorflow", "image": "python", "command": ["sh", "-c", script]}
+    template = {"spec": {"containers": [container], "terminationGracePeriodSeconds": 0}}
+    spec = {
+        "tfReplicaSpecs": {"Worker": {"replicas": workers, "template": template}},
+        "runPolicy": {"suspend": suspend},
+    }
+    return manifest(TFJOB, namespace, name, spec=spec | ({"tensorboard": {"logDir": logs}} if logs else {}))
+
+
+async def claim_folder(local, kube, namespace, name="runs"):
+    spec = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}}
+    await kube.create(CLAIM, manifest(CLAIM, namespace, name, spec=spec))
+    return await eventually(lambda: local.claim_folder(namespace, name))
+
+
+def write_scalars(folder, **curves):
+    from tensorboard.compat.proto.event_pb2 import Event
+    from tensorboard.compat.proto.summary_pb2 import Summary
+    from tensorboard.summary.writer.record_writer import RecordWriter
+
+    folder.mkdir(parents=True)
+    with (folder / "events.out.tfevents.1.test").open("wb") as file:
+        records = RecordWriter(file)
+        for tag, values in curves.items():
+            for step, value in enumerate(values):
+                summary = Summary(value=[Summary.Value(tag=tag, simple_value=value)])
+                records.write(Event(wall_time=time.time(), step=step, summary=summary).SerializeToString())
+
+
+def falling(last, steps=50):
+    return [last + 2 * math.exp(-step / 5) for step in range(steps - 1)] + [last]
+
+
+async def in_phase(kube, kind, namespace, name, phase):
+    async def reached():
+        found = await kube.get(kind, namespace, name)
+        assert found.get("status", {}).get("phase") == phase, found.get("status")
+        return found
+
+    return await eventually(reached, timeout=60, interval=0.1)
+
+
+async def ready_viewer(kube, namespace, name, **spec):
+    await kube.create(VIEWER, manifest(VIEWER, namespace, name, spec=spec))
+    return await in_phase(kube, VIEWER, namespace, name, "Ready")
+
+
+async def grant(kube, namespace, subject, rules):
+    """Returns the name of the binding."""
+    name = f"rights-{secrets.token_hex(3)}"
+    await kube.create(ROLE, manifest(ROLE, namespace, name, rules=rules))
+    role = {"apiGroup": ROLE.group, "kind": ROLE.kind, "name": name}
+    await kube.create(BINDING, manifest(BINDING, namespace, name, roleRef=role, subjects=[subject]))
+    return name
+
+
+@dataclass
+class Account:
+    name: str
+    token: str
+    binding: str
+
+
+async def account(kube, namespace, rules):
+    name = f"user-{secrets.token_hex(3)}"
+    await kube.create(SERVICE_ACCOUNT, manifest(SERVICE_ACCOUNT, namespace, name))
+    binding = await grant(kube, namespace, {"kind": "ServiceAccount", "namespace": namespace, "name": name}, rules)
+    granted = await kube.json("POST", SERVICE_ACCOUNT.path(namespace, name, "token"), {"spec": {}})
+    return Account(name, granted["status"]["token"], binding)
+
+
+@asynccontextmanager
+async def dashboard(kube, namespace="default", **settings):
+    async with serving(Cluster(kube, namespace), Settings(**settings)) as url:
+        yield URL(url)
+
+
+class _ThisMachine(AbstractResolver):
+    """As browsers do with names under localhost."""
+
+    async def resolve(self, host, port=0, family=socket.AF_INET):
+        return [{"hostname": host, "host": "127.0.0.1", "port": port, "family": socket.AF_INET, "proto": 0, "flags": 0}]
+
+    async def close(self):
+        pass
+
+
+def client(**options):
+    """Keeps cookies and follows redirects."""
+    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(resolver=_ThisMachine()), **options)
+
+
+@asynccontextmanager
+async def signed_in(url, token=None):
+    async with client(base_url=url.origin()) as http:
+        answer = await http.post(url.with_query(None) / "api/session", json={"token": token or url.query["token"]})
+        assert answer.status == 204, await answer.text()
+        yield http
+
+
+async def enter(http, namespace, name):
+    """The origin of the viewer's host, once `http` has its cookie."""
+
+    async def ticket():
+        answer = await http.get(f"/namespaces/{namespace}/viewers/{name}/open", allow_redirects=False)
+        assert answer.status == 303, await answer.text()
+        return URL(answer.headers["Location"])
+
+    link = await eventually(ticket)
+    assert (await http.get(link, allow_redirects=False)).status == 303
+    return link.origin()
+
+
+def echo_spec(**pod):
+    container = {"image": "python", "command": ["python", "-c", (Path(__file__).parent / "echo.py").read_text()]}
+    return {
+        "type": "custom",
+        "route": {"rewrite": "/"},
+        "podTemplateSpec": {"spec": {"containers": [container], **pod}},
+    }

@@ -1,0 +1,83 @@
+"""What the pages are told of jobs, viewers and curves."""
+
+import math
+
+import msgspec
+import pytest
+
+from trainboard.api.meta import Object
+from trainboard.sdk.curves import Point
+from trainboard.web.curves import chosen, thinned
+from trainboard.web.gateway.usage import pause_between_marks
+from trainboard.web.rendering import page
+from trainboard.web.rows import job_row, only_shows, viewer_row
+
+
+def item(spec, status=None, owner="", **metadata):
+    owners = [{"apiVersion": "kubeflow.org/v1", "kind": owner, "name": "owner", "uid": "1", "controller": True}]
+    metadata |= {"name": "item", "generation": 2, "ownerReferences": owners if owner else []}
+    return msgspec.convert({"metadata": metadata, "spec": spec, "status": status or {}}, Object)
+
+
+def test_a_job_that_no_operator_has_seen_says_so():
+    row = job_row(item({"tfReplicaSpecs": {"Chief": {}, "Worker": {"replicas": 2}, "PS": {"replicas": 0}}}))
+    assert (row["phase"], row["roles"], row["replicas"]["wanted"]) == ("Pending", {"Chief": 1, "Worker": 2}, 3)
+    assert "trainboard doctor" in row["message"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "status", "phase"),
+    [
+        ({}, {}, "Pending"),
+        ({}, {"phase": "Ready"}, "Ready"),
+        ({"suspend": True}, {"phase": "Ready"}, "Stopped"),
+        ({"suspend": True}, {"phase": "Failed"}, "Failed"),
+        ({}, {"phase": "Stopped", "observedGeneration": 1}, "Pending"),
+        ({}, {"phase": "Stopped", "observedGeneration": 2}, "Stopped"),
+    ],
+)
+def test_a_viewers_state_shows_a_stop_or_start_before_the_operator_answers(spec, status, phase):
+    assert viewer_row(item(spec, status))["phase"] == phase
+
+
+@pytest.mark.parametrize(
+    ("owner", "deletable"),
+    [("", True), ("Notebook", True), ("Tensorboard", True), ("TFJob", False), ("Training", False)],
+)
+def test_a_viewer_that_would_come_back_cannot_be_deleted(owner, deletable):
+    assert (not viewer_row(item({}, owner=owner))["undeletable"]) == deletable
+
+
+@pytest.mark.parametrize(
+    ("spec", "harmless"),
+    [
+        ({}, True),
+        ({"type": "files"}, True),
+        ({"type": "files", "writable": True, "auth": "None"}, False),
+        ({"type": "jupyter", "auth": "None"}, False),
+        ({"type": "custom"}, False),
+        ({"auth": "Token"}, False),
+    ],
+)
+def test_a_viewer_without_a_token_is_not_thereby_harmless(spec, harmless):
+    assert only_shows(item(spec)) == harmless
+
+
+@pytest.mark.parametrize(("timeout", "seconds"), [("30s", 10), ("1h", 60), ("soon", 60), (None, 60)])
+def test_use_is_reported_well_within_the_idle_timeout(timeout, seconds):
+    assert pause_between_marks(item({"idleTimeout": timeout})) == seconds
+
+
+def test_the_training_loss_comes_first():
+    tags = {"validation": {"loss": {}}, "train": {"accuracy": {}, "loss": {}}}
+    assert chosen(tags, 2) == [("train", "loss"), ("train", "accuracy")]
+
+
+def test_a_long_curve_keeps_both_ends_and_shows_divergence():
+    points = thinned([*(Point(step, 1.0) for step in range(999)), Point(999, math.nan)])
+    assert (len(points), points[0], points[-1]) == (150, (0, 1.0), (999, None))
+
+
+def test_a_message_stays_text_also_where_it_is_set_as_code():
+    html = page("error.html", code=404, error="<i> `<b>` \udcff", root="", home="").text
+    assert "&lt;i&gt; <code>&lt;b&gt;</code>" in html
