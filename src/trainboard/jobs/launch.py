@@ -10,6 +10,9 @@ from trainboard.jobs import children, gang
 from trainboard.jobs.state import Job
 from trainboard.jobs.tf_config import TfConfig
 
+# A huge job is made in several passes, between which it can still fail, be suspended, or tell of its progress.
+MOST_PODS_AT_ONCE = 500
+
 
 def launch(job: Job, plan: Plan) -> None:
     def due(time: datetime | None) -> bool:
@@ -39,10 +42,12 @@ def launch(job: Job, plan: Plan) -> None:
 
     # Two attempts never overlap: an old worker could join the new group, or write over its checkpoint.
     may_start = attempt_due and not job.outdated and not gang.holding_back(job)
+    missing = []
     for replica in job.replicas:
         if replica.settled or (replica.retry and not due(replica.retry.not_before)):
             continue
         if replica.replacing:
             plan.delete(POD, replica.pod)
         if replica.pod is None and not replica.created and may_start:
-            plan.creations.append(children.pod(job, replica, tf_config))
+            missing.append(replica)
+    plan.creations += [children.pod(job, replica, tf_config) for replica in missing[:MOST_PODS_AT_ONCE]]

@@ -59,15 +59,24 @@ class Controller:
         self._seconds, self._errors = _SECONDS.labels(self.name), _ERRORS.labels(self.name)
         _DEPTH.labels(self.name).set_function(lambda: len(self.queue))
         _PAUSED.labels(self.name).set_function(lambda: self.paused)
-        self.watch(objects, lambda item: [item.metadata.key])
+        self.watch(objects, lambda item: [item.metadata.key], echo=_same_spec)
 
-    def watch(self, store: Store[T], affected: Callable[[T], Iterable[Key]]) -> None:
-        """When something in the store changes, reconcile the objects that it affects, before and after the change."""
+    def watch(
+        self,
+        store: Store[T],
+        affected: Callable[[T], Iterable[Key]],
+        *,
+        echo: Callable[[T | None, T | None], bool] = lambda old, new: False,
+    ) -> None:
+        """When something in the store changes, reconcile the objects that it affects, before and after the change.
+
+        An `echo` is probably our own write coming back. Under load it waits, so that new jobs start first.
+        """
 
         def enqueue(old: T | None, new: T | None) -> None:
             for item in filter(None, (old, new)):
                 for key in affected(item):
-                    self.queue.add(key)
+                    self.queue.add(key, urgent=not echo(old, new))
 
         store.on_change(enqueue)
 
@@ -78,7 +87,7 @@ class Controller:
             owner = child.metadata.controller
             return [Key(child.metadata.namespace, owner.name)] if owner and owner.kind == resource.kind else []
 
-        self.watch(store, owner_of)
+        self.watch(store, owner_of, echo=lambda old, new: old is None)
 
     @property
     def paused(self) -> bool:
@@ -142,3 +151,9 @@ class Controller:
             self.queue.add(key)  # to bring the status up to date
         if plan.wake_at is not None:
             self.queue.add_after(key, max((plan.wake_at - datetime.now(UTC)).total_seconds(), 0.01))
+
+
+def _same_spec(old: Object | None, new: Object | None) -> bool:
+    if old is None or new is None:
+        return False
+    return (old.metadata.uid, old.metadata.generation) == (new.metadata.uid, new.metadata.generation)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import itertools
 from collections.abc import Hashable
 from typing import Generic, TypeVar
 
@@ -13,12 +14,14 @@ class WorkQueue(Generic[K]):
     """First in, first out, with two guarantees: a key waits at most once, and no two workers hold it at a time.
 
     A key that is added while a worker holds it goes to the back when the worker is `done`, so a burst of changes
-    costs one more pass, and one busy object cannot starve the others.
+    costs one more pass, and one busy object cannot starve the others. Keys that are not urgent wait for those that are.
     """
 
     def __init__(self, *, first_delay: float = 0.05, longest_delay: float = 15.0) -> None:
-        self._ready: asyncio.Queue[K] = asyncio.Queue()
-        self._wanted: set[K] = set()
+        self._ready: asyncio.PriorityQueue[tuple[bool, int, K]] = asyncio.PriorityQueue()
+        self._order = itertools.count()
+        self._wanted: dict[K, bool] = {}  # whether it is urgent
+        self._tickets: dict[K, int] = {}  # each key's entry in `_ready`; one that became urgent leaves another behind
         self._held: set[K] = set()
         self._timers: dict[K, asyncio.TimerHandle] = {}
         self._delays: dict[K, float] = {}
@@ -28,11 +31,11 @@ class WorkQueue(Generic[K]):
     def __len__(self) -> int:
         return len(self._wanted)
 
-    def add(self, key: K) -> None:
-        if key not in self._wanted:
-            self._wanted.add(key)
+    def add(self, key: K, *, urgent: bool = True) -> None:
+        if key not in self._wanted or (urgent and not self._wanted[key]):
+            self._wanted[key] = urgent
             if key not in self._held:
-                self._ready.put_nowait(key)
+                self._line_up(key)
 
     def add_after(self, key: K, seconds: float) -> None:
         """A key has one timer, and the earlier time wins."""
@@ -58,15 +61,21 @@ class WorkQueue(Generic[K]):
             timer.cancel()
 
     async def get(self) -> K:
-        key = await self._ready.get()
-        self._wanted.remove(key)
-        self._held.add(key)
-        return key
+        while True:
+            _, ticket, key = await self._ready.get()
+            if self._tickets.get(key) == ticket:
+                del self._tickets[key], self._wanted[key]
+                self._held.add(key)
+                return key
 
     def done(self, key: K) -> None:
         self._held.remove(key)
         if key in self._wanted:
-            self._ready.put_nowait(key)
+            self._line_up(key)
+
+    def _line_up(self, key: K) -> None:
+        self._tickets[key] = next(self._order)
+        self._ready.put_nowait((not self._wanted[key], self._tickets[key], key))
 
     def _fire(self, key: K) -> None:
         del self._timers[key]

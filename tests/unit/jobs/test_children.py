@@ -177,6 +177,12 @@ def test_a_large_cluster_is_stored_once():
     ]
 
 
+def test_a_huge_job_is_made_in_several_passes():
+    scene = Scene(tfjob(Worker=role(replicas=501), spec={"addressing": "PerJob"}))
+    assert sum(child.resource.kind == "Pod" for child in scene.decide().creations) == 500
+    assert len(scene.settle().pods) == 501
+
+
 def test_per_job_addressing_needs_one_service():
     scene = Scene(tfjob(Worker=role(replicas=2), PS=role(ports=PORT_7), spec={"addressing": "PerJob"})).settle()
     (service,) = scene.of_kind("Service").values()

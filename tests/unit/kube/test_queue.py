@@ -18,6 +18,15 @@ async def test_a_key_waits_once_and_is_never_held_twice():
     assert [await queue.get(), len(queue)] == ["a", 0]
 
 
+async def test_urgent_keys_go_first_and_a_key_can_become_one():
+    queue = WorkQueue()
+    for key, urgent in [("a", False), ("b", False), ("c", True), ("b", True), ("c", False)]:
+        queue.add(key, urgent=urgent)
+    assert [await queue.get() for _ in range(3)] == ["c", "b", "a"]
+    queue.add("d", urgent=False)
+    assert [await queue.get(), len(queue)] == ["d", 0]
+
+
 @pytest.mark.parametrize("delays", [(3600, 0), (0, 3600)])
 async def test_the_earlier_timer_wins(delays):
     queue = WorkQueue()
