@@ -16,7 +16,7 @@ from trainboard.kube.portforward import forward
 from trainboard.viewers.idle import Reading, read_activity
 
 WORKERS = 4
-_TIMEOUT = aiohttp.ClientTimeout(total=10)
+_SECONDS = 10  # for all of a probe's requests
 _LONGEST_ANSWER = 1 << 20  # the program is a user's, and the operator's memory is everyone's
 
 
@@ -79,8 +79,9 @@ class Prober:
 
         try:
             async with (
+                asyncio.timeout(_SECONDS),
                 forward(self._kube, target) as port,
-                aiohttp.ClientSession(headers=probe.headers, timeout=_TIMEOUT, auto_decompress=False) as session,
+                aiohttp.ClientSession(headers=probe.headers, auto_decompress=False) as session,
             ):
                 return read_activity([await _get(session, port, path) for path in probe.paths], now)
         except TrainboardError as error:
@@ -91,7 +92,8 @@ class Prober:
 
 async def _get(session: aiohttp.ClientSession, port: int, path: str) -> bytes:
     headers = {"Accept-Encoding": "identity"}
-    async with session.get(f"http://127.0.0.1:{port}{path}", headers=headers, allow_redirects=False) as response:
+    url = f"http://127.0.0.1:{port}/{path.lstrip('/')}"
+    async with session.get(url, headers=headers, allow_redirects=False) as response:
         if response.status != 200:
             raise ClusterError(f"{path} answers with HTTP {response.status}")
         body = b""

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from datetime import datetime
 
+from msgspec import field
+
 from trainboard.api.core import Pod
-from trainboard.api.meta import Key, Object
+from trainboard.api.meta import Key, Model, Object, Stub
 from trainboard.api.plan import Deletion, Plan, Refusal
 from trainboard.api.resources import (
     DEPLOYMENT,
@@ -25,9 +27,19 @@ from trainboard.layers import notebook, pvcviewer, tensorboard
 from trainboard.layers.onto_viewer import Observed
 from trainboard.operator.settings import Settings
 from trainboard.operator.wiring import Wiring
-from trainboard.viewers.workload import Deployment
 
 Translate = Callable[[Object, Observed, datetime], Plan]
+
+
+class StatefulSetSpec(Model):
+    replicas: int = 1
+
+
+class StatefulSet(Stub):
+    spec: StatefulSetSpec = field(default_factory=StatefulSetSpec)
+
+
+_TYPES: dict[Resource, type[Stub]] = {STATEFUL_SET: StatefulSet}  # of the others, only the metadata is read
 
 
 def replaced_kinds(settings: Settings) -> dict[Resource, list[Resource]]:
@@ -52,8 +64,7 @@ def wire_layers(wiring: Wiring) -> None:
 
 def _wire(wiring: Wiring, kind: Resource, translate: Translate) -> Controller:
     viewers = wiring.cache(VIEWER, Object)
-    # As Deployments, since all that is read beyond the metadata is a StatefulSet's count of replicas.
-    old = [wiring.foreign(child, Deployment) for child in replaced_kinds(wiring.settings)[kind]]
+    old = [wiring.foreign(child, _TYPES.get(child, Stub)) for child in replaced_kinds(wiring.settings)[kind]]
 
     def decide(item: Object, refusals: list[Refusal], now: datetime) -> Plan:
         viewer = wiring.child(viewers, item.metadata, layer_viewer_name(kind, item.metadata.name))
@@ -68,7 +79,7 @@ def _wire(wiring: Wiring, kind: Resource, translate: Translate) -> Controller:
 
 
 def _wire_notebooks(wiring: Wiring) -> None:
-    settings, sets = wiring.settings.viewers, wiring.foreign(STATEFUL_SET, Deployment)
+    settings, sets = wiring.settings.viewers, wiring.foreign(STATEFUL_SET, StatefulSet)
     options = notebook.Options(settings.cull_idle_time if settings.enable_culling else 0, settings.add_fsgroup)
     old_pods = wiring.pods.index(_notebook_of)
 

@@ -19,7 +19,7 @@ from trainboard.viewers.state import State
 from trainboard.viewers.types import Resolved
 
 RETRY = timedelta(seconds=30)  # after a probe that failed
-FRESH = timedelta(seconds=10)  # how old a reading may be and still justify a stop for the limit
+FRESH = timedelta(seconds=30)  # how old a reading may be to justify a stop for the limit; longer than a probe takes
 
 _OWN_STOPS = ("Idle", "TooManyViewers")
 

@@ -43,12 +43,15 @@ class Volume:
     @property
     def modes(self) -> tuple[str, ...]:
         """Of the volume, which can have more than its claim asked for. An unbound claim has none."""
-        bound = self.claim is not None and self.claim.status.phase == "Bound"
-        return self.claim.status.access_modes or self.claim.spec.access_modes if self.claim and bound else ()
+        if self.claim is None or self.claim.status.phase != "Bound":
+            return ()
+        return self.claim.status.access_modes or self.claim.spec.access_modes
 
     @property
     def exclusive(self) -> bool:
-        return bool(self.modes) and not {"ReadWriteMany", "ReadOnlyMany"} & set(self.modes)
+        """A cloud disk may offer ReadOnlyMany too, which is of no help once it is claimed for writing."""
+        read_only = self.claim is not None and "ReadOnlyMany" in self.claim.spec.access_modes
+        return bool(self.modes) and "ReadWriteMany" not in self.modes and not read_only
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,9 @@ def _field(name: str, base: Any, top: Any) -> Any:
         return [_merge(base[0], top[0]), *_keyed(base[1:], top[1:], "name")]
     if name == "resources":
         return _resources(base, top)
-    return top or base if name in ("containers", "name", "image") else top
+    if name in ("containers", "name", "image"):  # which Go clients write as empty when they mean nothing
+        return top or base
+    return top
 
 
 def _keyed(base: list[Json], top: list[Json], key: str) -> list[Json]:

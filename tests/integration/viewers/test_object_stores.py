@@ -45,6 +45,12 @@ async def test_later_runs_appear_under_a_prefix_at_a_root_and_beside_a_claim(spa
         async with session.get("data/plugin/scalars/scalars", params={"run": "root/.", "tag": "loss"}) as response:
             assert len(await response.json()) == 1
 
+    # TensorBoard alone would stop reloading, and go on showing what it has.
+    for found in s3.list_objects(Bucket="root")["Contents"]:
+        s3.delete_object(Bucket="root", Key=found["Key"])
+    s3.delete_bucket(Bucket="root")
+    await space.status("board", phase="Failed")
+
 
 async def test_a_job_s_tensorboard_inherits_the_trainer_s_access(space, s3, access):
     put_run(s3, "logs", "job/train")

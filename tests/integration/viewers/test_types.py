@@ -146,13 +146,13 @@ async def test_a_type_is_added_with_yaml_and_its_changes_reach_running_viewers(s
 
 async def test_a_type_replaces_the_built_in_one_of_its_name(space, runs):
     spec = {"podTemplate": {"spec": {"containers": [QUICK]}}, "readinessPath": ""}
-    manifest = {"apiVersion": VIEWER_TYPE.api_version, "kind": "ViewerType", "metadata": {"name": "serving"}}
+    manifest = {"apiVersion": VIEWER_TYPE.api_version, "kind": "ViewerType", "metadata": {"name": "files"}}
     await space.kube.create(VIEWER_TYPE, manifest | {"spec": spec})
     try:
-        await space.viewer("model", type="serving", path="pvc://runs")
-        await space.ready("model", port=8080)
+        await space.viewer("files", type="files", path="pvc://runs")
+        await space.ready("files", port=8080)
     finally:
-        await space.kube.delete(VIEWER_TYPE, None, "serving")
+        await space.kube.delete(VIEWER_TYPE, None, "files")
 
 
 async def as_browser(space, name, path):

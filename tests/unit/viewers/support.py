@@ -30,9 +30,9 @@ def pod(name, node="", phase="Running", *, age=0, deleting=False, tolerations=()
     return msgspec.convert({"metadata": metadata, "spec": spec, "status": status or {"phase": phase}}, Pod)
 
 
-def claim(*modes, phase="Bound", deleting=False):
+def claim(*modes, phase="Bound", deleting=False, offered=()):
     modes = list(modes or ["ReadWriteOnce"])
-    status = {"phase": phase, "accessModes": modes if phase == "Bound" else []}
+    status = {"phase": phase, "accessModes": [*modes, *offered] if phase == "Bound" else []}
     metadata = {"deletionTimestamp": NOW} if deleting else {}
     return msgspec.convert({"metadata": metadata, "spec": {"accessModes": modes}, "status": status}, Claim)
 

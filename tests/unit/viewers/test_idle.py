@@ -68,7 +68,7 @@ def test_use_does_not_start_a_suspended_viewer():
         ({}, [10], None, "Running", False),
         ({}, [10, -10], None, "Running", False),
         ({}, [10, 20], None, "Running", True),
-        ({}, [10, 20], Reading(after(1)), "Running", True),
+        ({}, [10, 20], Reading(after(-1)), "Running", True),
         ({}, [10, 20], Reading(after(30)), "TooManyViewers", False),
         ({}, [10, 20], Reading(after(30), after(15)), "Running", False),
         ({}, [10, 20], Reading(after(30), error="down"), "TooManyViewers", False),

@@ -49,6 +49,16 @@ ROWS = {
         ANYWHERE,
     ),
     "ReadWriteMany": (on(TRAINER, mode="ReadWriteMany", pods=ON_A), None, ANYWHERE),
+    "a disk that could also be read-only": (
+        Situation([Volume("runs", claim(offered=["ReadOnlyMany"]), [TRAINER])]),
+        None,
+        PINNED,
+    ),
+    "a share that was claimed for one node": (
+        Situation([Volume("runs", claim(offered=["ReadWriteMany"]), [TRAINER])]),
+        None,
+        ANYWHERE,
+    ),
     "ReadOnlyMany": (on(TRAINER, mode="ReadOnlyMany", pods=ON_A), None, ANYWHERE),
     "one pod: owner on its node": (
         on(TRAINER, mode="ReadWriteOncePod", pods=ON_B),
