@@ -12,7 +12,7 @@ from trainboard.api.viewer_validation import sources_of
 from trainboard.sdk import jobs
 from trainboard.sdk.viewers import is_current
 
-_TYPES_THAT_ONLY_SHOW = ("tensorboard", "files", "serving")
+_TYPES_THAT_ONLY_SHOW = ("tensorboard", "files", "serving", "savedmodel")
 
 
 class State(NamedTuple):

@@ -7,7 +7,7 @@ import { LiveList, subjectCell } from "./list.js";
 import { act, confirmDeletion, offerNamespaces } from "./shell.js";
 import { openForm } from "./viewer-form.js";
 
-const ICONS = { tensorboard: "chart", files: "folder", jupyter: "code", notebook: "code", serving: "cube" };
+const ICONS = { tensorboard: "chart", files: "folder", jupyter: "code", notebook: "code", serving: "cube", savedmodel: "cube" };
 const ORIGINS = { TFJob: "Job", pipeline: "Pipeline", manual: "By hand" };
 const MOST_LOCATIONS = 2;
 

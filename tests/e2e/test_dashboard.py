@@ -1,0 +1,86 @@
+"""The dashboard in a pod, with the chart's rights and no others, reaching a viewer over the pods' network."""
+
+import json
+
+import pytest
+from yarl import URL
+
+from tests.e2e.harness import CHART
+from tests.e2e.harness.storage import shared_volume_for
+from tests.e2e.test_install_tensorboard import listening
+from tests.integration.support import eventually
+from tests.integration.web.support import EDIT, account, client, enter, in_phase, manifest, signed_in
+from trainboard.api.resources import CLAIM, TFJOB, TRAINING, VIEWER
+from trainboard.api.viewer import LAST_USED_ANNOTATION
+
+PREFIX = "/team/ml"
+TRAININGS = {"apiGroups": [TRAINING.group], "resources": [TRAINING.plural], "verbs": ["*"]}
+
+
+@pytest.fixture
+async def url(cluster, release):
+    """Only the dashboard's part of the chart is applied, so the release stays as other tests expect it."""
+    dashboard = {"enabled": True, "prefix": PREFIX, "allowFrom": [{"podSelector": {"matchLabels": {"app": "proxy"}}}]}
+    values = json.dumps({"image": release.image, "dashboard": dashboard})
+    part = ("--show-only=templates/dashboard/*.yaml", "--kube-version=1.34.0")
+    objects = release.helm("template", release.name, CHART, "--values=-", *part, input=values)
+    name = f"{release.name}-dashboard"
+    try:
+        release.kubectl("apply", "--filename=-", input=objects)
+        release.kubectl("rollout", "status", f"deployment/{name}", "--timeout=120s")
+        forward = ("port-forward", f"--namespace={release.namespace}", f"service/{name}", ":80")
+        async with listening(cluster, *forward) as address:
+            yield URL(address).with_host("localhost") / PREFIX.lstrip("/")
+        assert "Traceback" not in release.kubectl("logs", f"deployment/{name}")
+    finally:
+        release.kubectl("delete", "--filename=-", "--ignore-not-found", "--wait=false", input=objects)
+
+
+async def test_a_user_follows_a_job_and_uploads_through_the_gateway(cluster, kube, namespace, url):
+    user, api = await account(kube, namespace, [*EDIT, TRAININGS]), f"{PREFIX}/api/namespaces/{namespace}"
+    claim = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}}
+    run = {"image": cluster.host_image, "command": ["sh", "-c", "echo started; sleep 600"], "tensorboard": False}
+
+    async with client(base_url=url.origin()) as stranger:
+        assert (await stranger.get(f"{api}/jobs", headers={"kubeflow-userid": "system:admin"})).status == 401
+
+    async with shared_volume_for(cluster, kube, namespace, "runs"), signed_in(url, user.token) as http:
+
+        async def ask(method, path, body=None):
+            answer = await http.request(method, path, json=body)
+            assert answer.ok, await answer.text()
+            return await answer.json() if answer.status != 204 else None
+
+        await kube.create(CLAIM, manifest(CLAIM, namespace, "runs", spec=claim))
+        await kube.create(TRAINING, manifest(TRAINING, namespace, "run", spec=run | {"storage": "pvc://runs"}))
+        assert (await ask("GET", f"{PREFIX}/api/namespaces"))["namespaces"] == [namespace]
+        assert (await http.get(f"{PREFIX}/api/namespaces/default/jobs")).status == 403
+        assert [each["name"] for each in (await ask("GET", f"{api}/viewer-choices"))["claims"]] == ["runs"]
+        await ask("POST", f"{api}/viewers", {"name": "files", "type": "files", "claim": "runs", "writable": True})
+
+        await in_phase(kube, TFJOB, namespace, "run", "Running")
+        assert [row["name"] for row in (await ask("GET", f"{PREFIX}/api/jobs"))["items"]] == ["run"]
+        async with http.ws_connect(f"{api}/jobs/run/logs?follow=true") as log:
+            assert (await log.receive_json())["lines"][0]["text"] == "started"
+        async with http.ws_connect(f"{api}/jobs/run") as live:
+            assert (await live.receive_json())["pods"][0]["node"] in cluster.nodes
+            await ask("PATCH", f"{api}/jobs/run", {"suspend": True})
+            while not (details := await live.receive_json(timeout=30))["events"]:
+                pass
+        assert details["events"][0]["reason"] == "TFJobSuspended"
+
+        status = (await in_phase(kube, VIEWER, namespace, "files", "Ready"))["status"]
+        assert status["token"], "a viewer that writes has a token, which the gateway must work out"
+        file = (await enter(http, namespace, "files")).with_path(status["path"]) / "note.txt"
+        assert (await http.put(file, data=b"through the gateway")).ok
+        assert await (await http.get(file)).read() == b"through the gateway"
+
+        async def marked_as_used():
+            return LAST_USED_ANNOTATION in (await kube.get(VIEWER, namespace, "files"))["metadata"].get(
+                "annotations", {}
+            )
+
+        await eventually(marked_as_used)
+        for kind, path in ((TRAINING, "jobs/run"), (VIEWER, "viewers/files")):
+            await ask("DELETE", f"{api}/{path}")
+            assert not await kube.list(kind, namespace)
