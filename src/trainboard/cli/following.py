@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
+import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, nullcontext, suppress
 from functools import partial
@@ -154,7 +155,7 @@ class _Follower:
         return _command(self._target, self._cluster, self.job, "open")
 
     async def _summarise(self, status: TFJobStatus) -> None:
-        rows = []
+        rows, ended = [], time.monotonic()
         if (board := status.tensorboard) and board.phase == "Failed":
             rows.append(("TensorBoard", board.message))
         elif board:
@@ -163,14 +164,17 @@ class _Follower:
                     name = tensorboard_name(self.job.name)
                     await viewers.until_ready(self._cluster, self.job.namespace, name, timeout=_TENSORBOARD_SECONDS)
             rows.append(("TensorBoard", await self._way_to_tensorboard()))
-            with suppress(ClusterError):
-                if curve := await curves.read_loss(self._cluster, self.job.namespace, tensorboard_name(self.job.name)):
-                    rows.append(("Last seen", self._loss_text(curve)))
         if self._found.resource == TRAINING:
             command = partial(_command_in, self._target, self._cluster, self.job.namespace)
             rows += await training_results(self._cluster, self.job, command)
         else:
             rows += self._files()
+        if board and board.phase != "Failed":
+            if board.phase == "Ready" and status.phase == "Succeeded":  # it has yet to read the last steps
+                await asyncio.sleep(ended + curves.RELOAD_SECONDS - time.monotonic())
+            with suppress(ClusterError):
+                if curve := await curves.read_loss(self._cluster, self.job.namespace, tensorboard_name(self.job.name)):
+                    rows.insert(1, ("Last seen", self._loss_text(curve)))
         if status.phase == "Succeeded":
             say(f"\nThe job {self.job.name} succeeded in {ago(status.start_time, status.completion_time)}.", "green")
         else:

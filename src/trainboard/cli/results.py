@@ -11,6 +11,7 @@ from trainboard.api.meta import Metadata
 from trainboard.api.tfjob import ViewerSummary
 from trainboard.api.training import EXPORT_LAYOUT, serving_name
 from trainboard.cli.common import note
+from trainboard.layers.training_serving import NOTHING_EXPORTED
 from trainboard.sdk import training, viewers
 from trainboard.sdk.connection import Cluster
 
@@ -34,7 +35,7 @@ async def training_results(cluster: Cluster, metadata: Metadata, command: Callab
     except WaitTimeout as error:
         server = ViewerSummary("Pending", str(error))
     folder = _here(cluster, metadata, export)
-    if server and server.message.startswith("Nothing was exported"):
+    if server and server.message.startswith(NOTHING_EXPORTED):
         rows.append(("Model", f"{server.message}. It is not served."))
         server = None
     elif folder and not any(folder.glob("*")):

@@ -25,6 +25,7 @@ from trainboard.sdk.connection import Cluster
 
 TAGS_ROUTE = "data/plugin/scalars/tags"  # answers {run: {tag: ...}}
 SCALARS_ROUTE = "data/plugin/scalars/scalars"  # takes run and tag, and answers [[time, step, value], ...]
+RELOAD_SECONDS = 5.5  # TensorBoard reads a volume every 5 s, and that takes a moment
 
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _USUAL_TAGS = ("loss", "batch_loss", "epoch_loss")
