@@ -26,7 +26,9 @@ async def description(target: Target, cluster: Cluster, found: Found) -> str:
     if found.resource == TFJOB:
         sections = await _job(target, cluster, found.object)
     else:
-        sections = [_heading(found), _section("Spec", _yaml(found.object.spec))]
+        # A Training's template is mostly what ships its code. `get -o yaml` shows it.
+        spec = {name: value for name, value in found.object.spec.items() if name != "podTemplate"}
+        sections = [_heading(found), _section("Spec", _yaml(spec))]
     sections.append(await _events(cluster, found.metadata))
     if found.resource == TRAINING:
         with suppress(NotFound):
