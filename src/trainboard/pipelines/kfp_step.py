@@ -92,11 +92,12 @@ def run_task(
         outputs = launch(step, f"{identity}/{given['key']}", code=code)
     except TrainboardError as error:
         sys.exit(f"Error: {error}")
-    model.metadata |= {"framework": "tensorflow", "job": outputs.name, "namespace": outputs.namespace}
-    if location := outputs.export_dir or outputs.model_dir:
-        model.uri = location
-    Path(ui.path).parent.mkdir(parents=True, exist_ok=True)
-    Path(ui.path).write_text(json.dumps(outputs.ui_metadata))
+    # Not in `model.uri`: the backend uploads each artifact to its URI, and fails the step if that is not in its store.
+    model.metadata |= {"location": outputs.export_dir or outputs.model_dir, "framework": "tensorflow"}
+    model.metadata |= {"job": outputs.name, "namespace": outputs.namespace}
+    for artifact, content in ((model, model.metadata), (ui, outputs.ui_metadata)):
+        Path(artifact.path).parent.mkdir(parents=True, exist_ok=True)
+        Path(artifact.path).write_text(json.dumps(content))
     return dataclasses.astuple(outputs)
 
 
