@@ -19,6 +19,8 @@ from trainboard.api.training_pods import job_spec
 from trainboard.api.validation import Path, Problem, job_problems
 
 _UNAIDED = ("s3", "hdfs")
+_SIZES = ("memory", "storageSize", "sharedMemory")
+_FEWEST_BYTES = 10**6  # less is a missing unit, or `m` for `M`
 
 
 class _Named(Model):
@@ -143,7 +145,8 @@ def _quantity_problems(spec: TrainingSpec) -> Iterator[Problem]:
         amounts |= {("resources", side, name): amount for name, amount in (spec.resources.get(side) or {}).items()}
     for path, amount in amounts.items():
         try:
-            parse_quantity(amount)
+            if 0 < parse_quantity(amount) < _FEWEST_BYTES and path[-1] in _SIZES:
+                raise InputError(f"{amount} counts bytes, and is too little. Write it like 512Mi or 8Gi.")
         except InputError as error:
             yield Problem(("spec", *path), str(error).rstrip("."))
 

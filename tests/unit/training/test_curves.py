@@ -1,0 +1,34 @@
+"""Finding the loss among TensorBoard's scalars, and drawing it."""
+
+import math
+
+import pytest
+
+from trainboard.sdk.curves import Point, choose_series, parse_points, sparkline
+
+
+@pytest.mark.parametrize(
+    ("tags", "chosen"),
+    [
+        ({"validation": ["epoch_loss"], "train": ["epoch_accuracy", "epoch_loss"]}, ("train", "epoch_loss")),
+        ({"train": ["epoch_loss", "batch_loss"]}, ("train", "batch_loss")),
+        ({".": ["val_loss", "box_loss", "Train/Loss"]}, (".", "Train/Loss")),
+        ({"eval": ["loss"]}, ("eval", "loss")),
+        ({".": ["accuracy"]}, None),
+    ],
+)
+def test_the_training_loss_is_chosen(tags, chosen):
+    assert choose_series(tags) == chosen
+
+
+def test_steps_that_a_resumed_job_writes_again_replace_the_earlier_ones():
+    rows = [[0, 1, 9], [0, 2, 8], [0, 3, 7], [0, 2, "Infinity"]]
+    assert parse_points(rows) == [(1, 9), (2, math.inf)]
+
+
+@pytest.mark.parametrize(
+    ("values", "bars"),
+    [([7, 3, 0], "█▄▁"), ([5], "▁"), ([1, 0, math.nan], "█▁!"), ([math.inf], "!"), ([8, 6, 3, 3, 0, 0], "█▄▁")],
+)
+def test_the_sparkline(values, bars):
+    assert sparkline([Point(*each) for each in enumerate(values)], width=3) == bars

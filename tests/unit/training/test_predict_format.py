@@ -1,0 +1,50 @@
+"""The row and column formats of TensorFlow Serving's REST API, and what counts as an exported model."""
+
+import pytest
+
+from trainboard.layers.training_export_check import has_model
+from trainboard.viewers.programs.run_savedmodel import Refused, answer_of, columns_of
+
+
+@pytest.mark.parametrize(
+    ("given", "columns"),
+    [
+        ({"instances": [[1], [2]]}, {"x": [[1], [2]]}),
+        ({"instances": [{"x": 1, "y": 3}, {"x": 2, "y": 4}]}, {"x": [1, 2], "y": [3, 4]}),
+        ({"inputs": [1, 2]}, {"x": [1, 2]}),
+        ({"inputs": {"x": [1], "y": 2}}, {"x": [1], "y": 2}),
+    ],
+)
+def test_requests(given, columns):
+    assert columns_of(given, list(columns)) == columns
+
+
+@pytest.mark.parametrize(
+    "given", [{"instances": []}, {"instances": [1]}, {"instances": [{"x": 1, "y": 1}, {"x": 1}]}, {"inputs": {"x": 1}}]
+)
+def test_requests_that_do_not_fit_two_inputs(given):
+    with pytest.raises(Refused):
+        columns_of(given, ["x", "y"])
+
+
+@pytest.mark.parametrize(
+    ("outputs", "answer"),
+    [
+        ({"a": [1, 2]}, {"predictions": [1, 2]}),
+        ({"a": [1, 2], "b": [3, 4]}, {"predictions": [{"a": 1, "b": 3}, {"a": 2, "b": 4}]}),
+        ({"a": 1}, {"outputs": 1}),
+        ({"a": [1], "b": 2}, {"outputs": {"a": [1], "b": 2}}),
+    ],
+)
+def test_answers(outputs, answer):
+    assert answer_of(outputs, by_row="predictions" in answer) == answer
+
+
+@pytest.mark.parametrize(
+    ("file", "counts"),
+    [("1/saved_model.pb", True), ("saved_model.pb", False), ("draft/saved_model.pb", False), ("1/m.keras", False)],
+)
+def test_only_a_numbered_savedmodel_counts(tmp_path, file, counts):
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    (tmp_path / file).touch()
+    assert has_model(tmp_path) == counts
