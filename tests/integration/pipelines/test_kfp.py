@@ -1,0 +1,87 @@
+"""`tfjob_step` under the real kfp package's local runner, with no rights but those of the chart's Role."""
+
+import json
+import re
+import runpy
+import subprocess
+import sys
+
+import pytest
+from kfp import dsl
+from kfp import local as kfp_local
+
+from tests.e2e.cluster.layout import CHECKOUT
+from tests.submitted import Submitted, make_claim
+from tests.tfjobs import IMAGE, role, tfjob
+from trainboard.api.resources import TFJOB
+from trainboard.pipelines import tfjob_step, wire
+from trainboard.pipelines.kfp_step import run_task
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(non-Python base image|no effect in the current local runner)")
+
+
+@pytest.fixture(autouse=True)
+def pipeline_root(runner, tmp_path, monkeypatch):
+    # Afterwards, a call of a component must not run it.
+    monkeypatch.setattr(kfp_local.config.LocalExecutionConfig, "instance", None)
+    root, workspace = tmp_path / "kfp", tmp_path / "workspace"
+    kfp_local.init(kfp_local.SubprocessRunner(use_venv=False), pipeline_root=str(root), workspace_root=str(workspace))
+    return root
+
+
+def task_arguments(script, **step):
+    """What `tfjob_step` passes to its task."""
+    step = {"image": IMAGE, "command": ["sh", "-c", script], "workers": 1, "ps": 0, "gpus": 0} | step
+    return wire.encode({"step": {"env": {}, "volumes": {}, "timeout": ""} | step, "key": "", "code": None})
+
+
+async def test_the_example_prepares_data_trains_on_two_workers_and_reads_the_model(
+    kube, namespace, pipeline_root, capsys
+):
+    await make_claim(kube, namespace)
+    model = runpy.run_path(str(CHECKOUT / "examples/pipelines/digits.py"))["digits"](claim="data", epochs=4).output
+
+    log = capsys.readouterr().out
+    assert "[worker-0] epoch 4/4" in log and "[worker-1] epoch 4/4" in log
+    assert float(re.search(r"held-out accuracy: ([\d.]+)", log)[1]) > 0.9
+    assert model.metadata["location"] == "pvc://data/export"
+    assert await kube.find(TFJOB, namespace, model.metadata["job"])
+    offered = [json.loads(file.read_text())["outputs"] for file in pipeline_root.glob("*/*/mlpipeline_ui_metadata")]
+    assert list(filter(None, offered)) == [[{"type": "tensorboard", "source": "pvc://data/logs"}]]
+
+
+def test_a_whole_job_takes_parameters_and_its_failure_fails_the_run(capsys):
+    @dsl.pipeline
+    def failing(replicas: int, text: str):
+        tfjob_step(spec=tfjob(Worker=role('echo "$TEXT"; exit 7', replicas)), env={"TEXT": text})
+
+    with pytest.raises(RuntimeError, match="FAILURE"):
+        failing(replicas=1, text='a "quoted" cause')
+    log = capsys.readouterr().out
+    assert '[worker-0] a "quoted" cause' in log and "worker-0 exited with code 7" in log
+
+
+async def test_volumes_from_mount_pvc_reach_the_job(local, kube, namespace, tmp_path):
+    """The local runner ignores `mount_pvc`, so the task is called with what a backend makes of it."""
+    await make_claim(kube, namespace)
+    config = dsl.TaskConfig(
+        volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}],
+        volume_mounts=[{"name": "data", "mountPath": "/out"}],
+    )
+    model, ui = dsl.Model(uri=str(tmp_path / "model")), dsl.Artifact(uri=str(tmp_path / "ui"))
+    run_task(*task_arguments("touch /out/model", export_dir="/out"), "run", config, model, ui)
+    assert (local.claim_folder(namespace, "data") / "model").exists()
+    assert json.loads((tmp_path / "model").read_text())["location"] == "pvc://data"
+
+
+async def test_a_cancelled_task_stops_its_job(kube, namespace):
+    program = "import sys; from trainboard.pipelines.kfp_step import run_task; run_task(*sys.argv[1:], *[None] * 3)"
+    words = [sys.executable, "-c", program, *task_arguments("echo up; exec sleep 3600"), "run"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as task:
+        try:
+            assert "[worker-0] up\n" in task.stdout
+        finally:
+            task.terminate()
+    assert task.returncode == 1
+    (job,) = await kube.list(TFJOB, namespace)
+    await Submitted(kube, namespace, job["metadata"]["name"]).left_with()

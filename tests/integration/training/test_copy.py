@@ -1,0 +1,137 @@
+"""`cp`, against the real file server."""
+
+import asyncio
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import pytest_asyncio
+
+from tests.integration.support import eventually
+from tests.submitted import make_claim
+from tests.support import connected, fresh_namespace
+from trainboard import ClusterError, CopyReport, InputError, NotFound
+from trainboard.api.resources import VIEWER
+from trainboard.sdk.connection import Cluster, quietly
+from trainboard.sdk.copying import unmetered
+from trainboard.sdk.file_server import file_server
+from trainboard.sdk.transfer import Transfer, local_tree, remote_tree
+
+LARGE = os.urandom(24 << 20)
+on_one_server = pytest.mark.asyncio(loop_scope="module")
+both_ways = pytest.mark.parametrize("way", ["up", "down"], indirect=True)
+
+
+def content(folder):
+    return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+async def test_a_folder_goes_there_and_back_and_no_viewer_is_left(local, kube, namespace, cli, client, tmp_path):
+    source = tmp_path / "source"
+    (source / "empty").mkdir(parents=True)
+    for name in (".hidden", "a b/é ü#?%41&+.txt", "deep/er/index.html", "deep/README.md", "deep/.hist/x", "nothing"):
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).write_text("" if name == "nothing" else name)
+    await make_claim(kube, namespace)
+
+    assert "Copied and checked 6 files" in (await cli("cp", source, "pvc://data/set")).stderr
+    assert content(local.claim_folder(namespace, "data") / "set") == content(source)
+    client.copy("pvc://data/set", tmp_path / "back")
+    assert content(tmp_path / "back") == content(source)
+    with pytest.raises(NotFound, match=r"pvc://data/sets does not exist. pvc://data has set\."):
+        client.copy("pvc://data/sets", tmp_path / "back")
+    with pytest.raises(NotFound, match="no claim typo"):
+        client.copy(source, "pvc://typo")
+
+    async def none_left():
+        return not await kube.list(VIEWER, namespace)
+
+    await eventually(none_left)
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def claim(local):
+    async with connected(local.kubeconfig) as kube, fresh_namespace(kube) as namespace:
+        await make_claim(kube, namespace)
+        async with file_server(
+            Cluster(kube, namespace), "data", writable=True, template={}, progress=quietly
+        ) as server:
+            yield server, local.claim_folder(namespace, "data")
+
+
+@pytest.fixture
+def way(request, claim, tmp_path):
+    """A file, the place of its copy, and `copy`, which takes it there in one direction."""
+    (server, root), folder, up = claim, (tmp_path.name,), request.param == "up"
+    (remote := Path(root, *folder)).mkdir()
+
+    async def copy(meter=unmetered):
+        transfer = Transfer(server, report := CopyReport(), meter)
+        if up:
+            await transfer.upload(local_tree(tmp_path, folder, []))
+        else:
+            await transfer.download(await remote_tree(server, folder, tmp_path))
+        return report
+
+    source, destination = (tmp_path, remote) if up else (remote, tmp_path)
+    (source / "file").write_bytes(LARGE)
+    return SimpleNamespace(source=source / "file", target=destination / "file", copy=copy)
+
+
+async def interrupted(way):
+    """Stops a copy halfway, as Ctrl-C does."""
+    task = asyncio.create_task(way.copy(lambda report: report.sent > len(LARGE) / 2 and task.cancel()))
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert not way.target.exists()
+    await eventually(lambda: any(part.stat().st_size for part in way.target.parent.iterdir()))
+
+
+@on_one_server
+@both_ways
+async def test_an_interrupted_copy_goes_on_where_it_stopped(way):
+    await interrupted(way)
+    report = await way.copy()
+    assert 0 < report.kept < len(LARGE) == report.kept + report.sent
+    assert content(way.target.parent) == {"file": LARGE}
+
+
+@on_one_server
+@both_ways
+async def test_it_starts_again_if_the_source_has_changed_since(way):
+    await interrupted(way)
+    way.source.write_bytes(changed := LARGE[::-1])
+    assert (await way.copy()).sent == len(LARGE)
+    assert content(way.target.parent) == {"file": changed}
+
+
+@on_one_server
+@both_ways
+async def test_a_file_is_skipped_only_if_its_checksum_is_right(way):
+    way.target.write_bytes(LARGE)
+    assert (await way.copy()).sent == 0
+    way.target.write_bytes(LARGE[:-1] + bytes([LARGE[-1] ^ 1]))
+    assert (await way.copy()).sent == len(LARGE)
+    assert content(way.target.parent) == {"file": LARGE}
+
+
+@on_one_server
+@pytest.mark.parametrize("way", ["down"], indirect=True)
+async def test_a_file_that_keeps_changing_is_never_reported_as_copied(way):
+    def scribble(_):
+        with way.source.open("r+b") as file:
+            file.write(os.urandom(8))
+
+    with pytest.raises(ClusterError, match=r"checksums of .* differ"):
+        await way.copy(scribble)
+    assert content(way.target.parent) == {}
+
+
+@on_one_server
+@both_ways
+async def test_a_file_never_replaces_a_folder(way):
+    way.target.mkdir()
+    with pytest.raises(InputError, match=r"is a folder|Is a directory"):
+        await way.copy()
+    assert content(way.target) == {}
