@@ -1,7 +1,6 @@
 """Runs the benchmarks, and prints each figure beside its goal. Give section names to run only those."""
 
 import argparse
-import asyncio
 import functools
 import os
 import statistics
@@ -10,6 +9,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import uvloop
 
 from benchmarks import contestants, costs
 from benchmarks.contestants import Work, clear
@@ -150,4 +151,4 @@ if unknown := set(options.sections) - SECTIONS.keys():
 print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; medians of {options.rounds}")
 for name in options.sections or SECTIONS:
     with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(SECTIONS[name](Path(scratch), options.rounds))
+        uvloop.run(SECTIONS[name](Path(scratch), options.rounds))  # the operator's loop, so that the floor has it too

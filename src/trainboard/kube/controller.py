@@ -6,6 +6,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from prometheus_client import Counter, Gauge, Histogram
@@ -35,6 +36,15 @@ Decide = Callable[[Object, list[Refusal], datetime], Plan]
 """Gets the object, the children that the cluster refused last time, and the time in whole seconds."""
 
 
+@dataclass(slots=True)
+class _Pass:
+    """What is kept of an object's last reconcile."""
+
+    uid: str
+    generation: int
+    refusals: list[Refusal]
+
+
 class Controller:
     """Reconciles every object of one kind. It acts on keys, never on events, so a restart is nothing special."""
 
@@ -45,15 +55,21 @@ class Controller:
         executor: Executor,
         *,
         on_status: Callable[[Object, Json], None] = lambda old, status: None,
+        head_start: bool = False,
     ) -> None:
-        """`on_status` is called once for each status that was stored."""
+        """`on_status` is called once for each status that was stored.
+
+        With `head_start`, a new object's children are made before its first status, which saves a write and the wait
+        for it. That suits a kind whose first status holds nothing that the children do not show.
+        """
         self.objects = objects
         self.queue: WorkQueue[Key] = WorkQueue()
         self.name = objects.resource.kind.lower()
         self._decide = decide
         self._executor = executor
         self._on_status = on_status
-        self._refusals: dict[Key, tuple[str, list[Refusal]]] = {}
+        self._head_start = head_start
+        self._last: dict[Key, _Pass] = {}
         self._resumed = asyncio.Event()
         self._resumed.set()
         self._seconds, self._errors = _SECONDS.labels(self.name), _ERRORS.labels(self.name)
@@ -128,24 +144,27 @@ class Controller:
     async def _reconcile(self, key: Key) -> None:
         item = self.objects.get(key)
         if item is None or item.metadata.deleting:  # its children are the garbage collector's
-            self._refusals.pop(key, None)
+            self._last.pop(key, None)
             self.queue.forget(key)
             return
+        last = self._last.get(key)
+        first = last is None or last.uid != item.metadata.uid
         # A refusal holds only for the spec that led to it.
-        revision = f"{item.metadata.uid}/{item.metadata.generation}"
-        refused_at, refusals = self._refusals.get(key, (revision, []))
-        known = refusals if refused_at == revision else []
+        known = last.refusals if last and not first and last.generation == item.metadata.generation else []
+        self._last[key] = this = _Pass(item.metadata.uid, item.metadata.generation, known)
 
         plan = self._decide(item, known, datetime.now(UTC).replace(microsecond=0))
-        refusals = await self._executor.execute(
+        # Only once, since later an empty status may be the cache's ignorance of one whose reply was lost.
+        if self._head_start and first and not item.status and plan.creations:
+            plan = Plan(creations=plan.creations)
+            self.queue.add(key, urgent=False)
+        this.refusals = refusals = await self._executor.execute(
             self.objects.resource, item, plan, lambda: self._on_status(item, plan.status or {})
         )
 
         if refusals:
-            self._refusals[key] = (revision, refusals)
             self.queue.retry(key)
         else:
-            self._refusals.pop(key, None)
             self.queue.forget(key)
         if bool(refusals) != bool(known):
             self.queue.add(key)  # to bring the status up to date

@@ -43,7 +43,7 @@ class JobController:
         # By job UID and pod name. Losing this in a restart is safe: the decision then goes by timestamps.
         self._before_deletion: dict[str, dict[str, Pod]] = defaultdict(dict)
 
-        controller = wiring.controller(TFJOB, self._decide, on_status=_count)
+        controller = wiring.controller(TFJOB, self._decide, on_status=_count, head_start=True)
         self._jobs = controller.objects
         self._jobs.on_change(self._on_job)
         wiring.pods.on_change(self._on_pod)

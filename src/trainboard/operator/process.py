@@ -6,6 +6,8 @@ import asyncio
 import logging
 import signal
 
+import uvloop
+
 from trainboard.api.errors import TrainboardError
 from trainboard.kube import Credentials, Kube
 from trainboard.operator.logs import configure_logs
@@ -19,7 +21,7 @@ def run_process(settings: Settings) -> int:
     """Run until SIGTERM or SIGINT, and return the exit code. A failure is the last line of the log."""
     configure_logs(settings.log_format)
     try:
-        asyncio.run(_until_signalled(settings))
+        uvloop.run(_until_signalled(settings))  # a quarter of the CPU goes on asyncio's own loop and TLS otherwise
     except Exception as error:
         cause = _first_cause(error)
         if isinstance(cause, TrainboardError):

@@ -9,7 +9,7 @@ from typing import Any
 
 from trainboard.api.core import Event, Pod
 from trainboard.api.diagnosis import POD_WARNINGS
-from trainboard.api.meta import MANAGED_BY_LABEL, Json, Key, Metadata, Object, Stub
+from trainboard.api.meta import MANAGED_BY_LABEL, Key, Metadata, Object, Stub
 from trainboard.api.resources import EVENT, POD, Resource
 from trainboard.kube import Informer, Kube
 from trainboard.kube.controller import Controller, Decide
@@ -49,10 +49,8 @@ class Wiring:
             self.caches[filed] = Informer(self.kube, resource, type, namespace, labels=f"!{MANAGED_BY_LABEL}")
         return self.caches[filed]
 
-    def controller(
-        self, resource: Resource, decide: Decide, *, on_status: Callable[[Object, Json], None] = lambda old, new: None
-    ) -> Controller:
-        controller = Controller(self.cache(resource, Object), decide, self.executor, on_status=on_status)
+    def controller(self, resource: Resource, decide: Decide, **options: Any) -> Controller:
+        controller = Controller(self.cache(resource, Object), decide, self.executor, **options)
         self.controllers.append(controller)
         return controller
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.integration.proxy import LOSE_REPLY, is_watch
+from tests.integration.proxy import LOSE_REPLY, is_watch, refusal
 from tests.integration.support import eventually
 from tests.submitted import submit
 from tests.tfjobs import role, tfjob
@@ -33,7 +33,7 @@ async def test_a_deadline_holds_across_a_restart_of_the_operator(kube, namespace
     await job.left_with()
 
 
-@pytest.mark.parametrize(("addressing", "most"), [("PerReplica", 11), ("PerJob", 8)])
+@pytest.mark.parametrize(("addressing", "most"), [("PerReplica", 10), ("PerJob", 7)])
 async def test_launching_four_workers_takes_few_writes(proxied_operator, proxy, kube, namespace, addressing, most):
     unplaced = role(replicas=4, pod={"schedulerName": "nobody"})
     job = await submit(kube, namespace, tfjob(Worker=unplaced, spec={"addressing": addressing}))
@@ -58,6 +58,13 @@ async def test_a_stale_cache_runs_no_pod_twice(proxied_operator, proxy, kube, na
     assert proxy.writes.count("POST pods") == 3
 
 
+async def test_a_new_job_whose_children_cannot_be_made_still_gets_a_status(proxied_operator, proxy, kube, namespace):
+    proxy.meddle = lambda request: refusal(500) if request.method == "POST" else None
+    job = await submit(kube, namespace, tfjob(Worker=role()))
+    await job.says("Creating pods")
+    assert proxy.writes[0] == "POST services"
+
+
 async def test_lost_replies_and_a_silent_pod_watch_make_no_duplicate(proxied_operator, proxy, kube, namespace):
     proxy.delayed = lambda request: is_watch(request) and request.path.endswith("/pods")
     proxy.meddle = lambda request: LOSE_REPLY if request.method == "POST" and len(proxy.writes) < 8 else None
@@ -69,7 +76,8 @@ async def test_lost_replies_and_a_silent_pod_watch_make_no_duplicate(proxied_ope
     assert "failures" not in await job.status()
 
 
-async def install_pod_groups(kube, resource):
+@pytest.fixture
+async def pod_groups(kube, resource):
     """A CRD that takes anything. The schedulers themselves are not run."""
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     spec = {
@@ -89,11 +97,18 @@ async def install_pod_groups(kube, resource):
         },
     )
     await eventually(lambda: is_served(kube, resource))
+    yield
+    await kube.delete(CRD, None, resource.name)
+
+    async def gone():
+        return not await is_served(kube, resource)
+
+    await eventually(gone)
 
 
 @pytest.mark.parametrize(("scheduler", "resource"), [("volcano", VOLCANO_POD_GROUP), ("plugins", PLUGINS_POD_GROUP)])
+@pytest.mark.usefixtures("pod_groups")
 async def test_a_gang_gets_its_pod_group_until_it_is_suspended(kube, namespace, start_operator, scheduler, resource):
-    await install_pod_groups(kube, resource)
     start_operator(f"--gang-scheduler-name={scheduler}")
     job = await submit(kube, namespace, tfjob(Worker=role(replicas=2)))
     assert (await eventually(lambda: kube.find(resource, namespace, "j"), 60))["spec"]["minMember"] == 2
