@@ -2,15 +2,24 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 
-.PHONY: install demo test bench check crds image format lock
+.PHONY: install demo test test-unit test-integration test-e2e bench check crds image format lock
 
 install: .venv/installed ## Put the command, all extras and the test tools in .venv
 
 demo: install ## Train on two workers, with a TensorBoard, on the embedded cluster
 	$(BIN)/trainboard run --local examples/digits/job.yaml --code examples/digits
 
-test: install ## Run every test that this machine can run
-	$(BIN)/pytest $(PYTEST_ARGS)
+test: test-unit test-integration test-e2e ## Run every test that this machine can run
+
+test-unit: install
+	$(BIN)/pytest tests/unit $(PYTEST_ARGS)
+
+# These tests mostly wait, so more workers than cores pay. Each worker has its own embedded cluster.
+test-integration: install
+	$(BIN)/pytest tests/integration -n 3 --dist loadfile $(PYTEST_ARGS)
+
+test-e2e: install
+	$(BIN)/pytest tests/e2e -n 4 $(PYTEST_ARGS)
 
 bench: install ## Time the operator against a bare client and Kubernetes' Job controller; about 15 minutes
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)

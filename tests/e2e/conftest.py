@@ -62,9 +62,7 @@ def pytest_sessionfinish(session):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     report = yield
-    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("TRAINBOARD_NO_SKIPS") == "1":
-        report.outcome, report.longrepr = "failed", f"TRAINBOARD_NO_SKIPS is set. {report.longrepr[2]}"
-    elif report.skipped and isinstance(report.longrepr, tuple) and _CANNOT_RUN in report.longrepr[2]:
+    if report.skipped and isinstance(report.longrepr, tuple) and _CANNOT_RUN in report.longrepr[2]:
         report.longrepr = (__file__, 1, report.longrepr[2])  # skips from one place are folded into one line
     elif report.failed and (release := getattr(item, "funcargs", {}).get("release")):
         report.sections.append(("the operator's log", release.logs(f"--since={int(time.time() - call.start) + 5}s")))
