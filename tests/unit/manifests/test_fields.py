@@ -113,6 +113,11 @@ def test_flat_run_fields_move_and_the_nested_one_wins():
     assert result.warnings[0].startswith("job.yaml:14: spec.backoffLimit: 1 is ignored")
 
 
+def test_a_viewer_is_held_to_its_controller_s_rules():
+    viewer = "apiVersion: kubeflow.org/v1beta1\nkind: Viewer\nmetadata: {name: v}\nspec:\n  path: pvc://runs/../x\n"
+    assert refusal(viewer).startswith("job.yaml:5: spec.path: The location 'pvc://runs/../x' has '..' in it.")
+
+
 def test_a_dict_is_checked_like_a_file_and_left_alone():
     role = {"replicas": 2.0, "template": template(args=(PurePosixPath("/a"), 0.5, True), env=None)}
     given = manifest(tfReplicaSpecs={"worker": role})

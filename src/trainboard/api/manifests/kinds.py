@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from trainboard.api.crds import crds
-from trainboard.api.manifests import jobs, trainings
+from trainboard.api.manifests import jobs, trainings, viewers
 from trainboard.api.manifests.models import ANYTHING, model
 from trainboard.api.manifests.report import Report
 from trainboard.api.meta import Json
@@ -28,6 +28,7 @@ class Rules:
 RULES: dict[str, Rules] = {
     "TFJob": Rules(jobs.check, jobs.ADVICE),
     "Training": Rules(trainings.check, trainings.ADVICE),
+    "Viewer": Rules(viewers.check),
 }
 
 
