@@ -66,9 +66,32 @@ def single_node_claim(template: Json, claims: Iterable[Claim]) -> Claim | None:
 
 def keep_together(template: Json, job: str) -> None:
     """The scheduler knows nothing of ReadWriteOnce. It lets the first pod that matches its own affinity go anywhere."""
-    term = {"labelSelector": {"matchLabels": {JOB_NAME_LABEL: job}}, "topologyKey": "kubernetes.io/hostname"}
+    _affinities(template, "required").append(_beside({JOB_NAME_LABEL: job}))
+
+
+def seek_claim(template: Json, claim: str) -> None:
+    """Go where another Training's pods have this ReadWriteOnce claim, since on any other node the pod would wait."""
+    template.setdefault("metadata", {}).setdefault("labels", {}).update(claim_mark(claim))
+    prefer_beside(template, claim_mark(claim), 100)
+
+
+def claim_mark(claim: str) -> dict[str, str]:
+    """The label of the pods that `seek_claim` looks for."""
+    return {f"claims.trainboard.dev/{child_name(claim)}": "used"}
+
+
+def prefer_beside(template: Json, labels: dict[str, str], weight: int) -> None:
+    _affinities(template, "preferred").append({"weight": weight, "podAffinityTerm": _beside(labels)})
+
+
+def _affinities(template: Json, strength: str) -> list[Json]:
     affinity = template["spec"].setdefault("affinity", {}).setdefault("podAffinity", {})
-    affinity.setdefault("requiredDuringSchedulingIgnoredDuringExecution", []).append(term)
+    terms: list[Json] = affinity.setdefault(f"{strength}DuringSchedulingIgnoredDuringExecution", [])
+    return terms
+
+
+def _beside(labels: dict[str, str]) -> Json:
+    return {"labelSelector": {"matchLabels": labels}, "topologyKey": "kubernetes.io/hostname"}
 
 
 def _for_role(template: Json, gpus: int) -> Json:

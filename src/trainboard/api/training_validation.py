@@ -53,6 +53,7 @@ class _Container(Model):
 
 class _PodAffinity(Model):
     required_during_scheduling_ignored_during_execution: list[Json] = []
+    preferred_during_scheduling_ignored_during_execution: list[Json] = []
 
 
 class _Affinity(Model):

@@ -23,7 +23,7 @@ from trainboard.api.training import (
     run_of,
     storage_claim,
 )
-from trainboard.api.training_pods import claims_in, keep_together, replica_counts, single_node_claim
+from trainboard.api.training_pods import claims_in, keep_together, replica_counts, seek_claim, single_node_claim
 from trainboard.api.training_validation import training_problems, training_warnings
 from trainboard.layers import training_job, training_serving
 from trainboard.layers.training_serving import NOTHING_EXPORTED, OwnImage
@@ -85,9 +85,12 @@ def _start(training: Training, observed: Observed, now: datetime, plan: Plan) ->
         _enter(status, "Pending", *wait)
     else:
         # The job waits for its claims to exist, because their access modes decide its template.
-        if binding := single_node_claim(template, found) if several else None:
+        binding = [claim.metadata.name for claim in found if single_node_claim(template, [claim])]
+        for name in binding:
+            seek_claim(template, name)
+        if together_for := binding[0] if binding and several else "":
             keep_together(template, metadata.name)
-        plan.creations.append(training_job.job(training, template, binding.metadata.name if binding else ""))
+        plan.creations.append(training_job.job(training, template, together_for))
 
     for refusal in observed.refusals:
         what = f"{refusal.resource.kind} {refusal.name}"
@@ -153,7 +156,7 @@ def _serve(training: Training, observed: Observed, own: OwnImage, plan: Plan) ->
     elif problems := training_problems(training.metadata, training.spec):
         status.serving = ViewerSummary("Failed", str(problems[0]))
     else:
-        plan.ensure(training_serving.viewer(training, own), current)
+        plan.ensure(training_serving.viewer(training, own, observed.claim), current)
         status.serving = training_serving.summary(training, current)
         for refusal in observed.refusals:
             status.serving = ViewerSummary("Failed" if refusal.permanent else "Waiting", refusal.message)

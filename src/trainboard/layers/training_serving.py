@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+from trainboard.api.core import Claim
 from trainboard.api.locations import Location, literal, parse_location
 from trainboard.api.meta import Json, Object
 from trainboard.api.plan import Child
 from trainboard.api.resources import VIEWER
 from trainboard.api.roles import without_nulls
-from trainboard.api.tfjob import ViewerSummary
+from trainboard.api.tfjob import ViewerSummary, tensorboard_name
 from trainboard.api.training import EXPORT_LAYOUT, TRAINING_LABEL, Training, base_template, path_under, serving_name
-from trainboard.api.training_pods import volume_for
+from trainboard.api.training_pods import prefer_beside, seek_claim, single_node_claim, volume_for
+from trainboard.api.viewer import pod_labels
 
 NOTHING_EXPORTED = "Nothing was exported"
 
 _STORE_VARIABLES = ("GOOGLE_", "GCS_", "STORAGE_EMULATOR_", "AWS_", "S3_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+_ANY_USER = 65532  # the kubelet refuses runAsNonRoot unless it knows the number
 _CREDENTIAL_VOLUMES = {"secret", "configMap", "projected"}
 _RESTRICTED: Json = {
     "allowPrivilegeEscalation": False,
@@ -34,7 +38,7 @@ class OwnImage:
     pull_secrets: tuple[str, ...] = ()
 
 
-def viewer(training: Training, own: OwnImage) -> Child:
+def viewer(training: Training, own: OwnImage, claim: Callable[[str], Claim | None]) -> Child:
     name, server = training.metadata.name, training.spec.server
     export = parse_location(training.status.export_dir)
     theirs, trainer = base_template(training.spec)
@@ -56,6 +60,9 @@ def viewer(training: Training, own: OwnImage) -> Child:
     template = {"metadata": {"annotations": notes}, "spec": pod}
     if export.is_claim:
         pod["initContainers"] = [_export_check(template, export, own)]
+        if single_node_claim(template, filter(None, [claim(export.host)])):
+            seek_claim(template, export.host)
+            prefer_beside(template, pod_labels(tensorboard_name(name)), 50)  # which would have to move otherwise
     else:
         _inherit_access(pod, program, theirs["spec"], trainer)
 
@@ -82,14 +89,15 @@ def _nothing_in(export: Location) -> str:
 def _export_check(template: Json, export: Location, own: OwnImage) -> Json:
     """The kubelet tries it again, so a model that is copied in later is served."""
     root, small = "/trainboard/export", {"cpu": "100m", "memory": "64Mi"}
-    as_root = template["spec"].get("securityContext", {}).get("runAsUser") == 0
+    contexts = (part.get("securityContext", {}) for part in (template["spec"]["containers"][0], template["spec"]))
+    user = next((context["runAsUser"] for context in contexts if "runAsUser" in context), _ANY_USER)
     return {
         "name": "find-model",
         "image": own.name,
         "command": ["python", "-c", *map(literal, [_check_program(), path_under(root, export), _nothing_in(export)])],
         "volumeMounts": [{"name": volume_for(template, export.host), "mountPath": root, "readOnly": True}],
         "resources": {"requests": small, "limits": small},
-        "securityContext": _RESTRICTED | {"runAsNonRoot": not as_root},
+        "securityContext": _RESTRICTED | {"runAsUser": user, "runAsNonRoot": user != 0},
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }
 

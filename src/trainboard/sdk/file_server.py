@@ -21,6 +21,7 @@ from yarl import URL
 from trainboard.api.errors import ClusterError, NotFound, WaitTimeout
 from trainboard.api.meta import Json
 from trainboard.api.resources import CLAIM, VIEWER
+from trainboard.api.training_pods import claim_mark
 from trainboard.api.viewer import ViewerSpec
 from trainboard.sdk import viewers
 from trainboard.sdk.connection import Cluster, Progress
@@ -164,7 +165,8 @@ async def file_server(
     spec = ViewerSpec(
         type="files",
         path=f"pvc://{claim}",
-        pod_template_spec=template,
+        # A Training that starts right after its upload then takes the disk over, with no wait for it to be moved.
+        pod_template_spec=template | {"metadata": {"labels": claim_mark(claim)}},
         writable=writable,
         first_consumer=writable,
         auth="Token",

@@ -128,7 +128,7 @@ def test_pods_get_shared_memory_and_no_sidecar_unless_the_template_says_otherwis
 
     own = {"containers": [{"volumeMounts": [{"name": "m", "mountPath": "/dev/shm"}]}], "volumes": [{"name": "m"}]}
     template = World(podTemplate={"metadata": {"labels": {inject: "true"}}, "spec": own}).started().template()
-    assert template["metadata"] == {"labels": {inject: "true"}}
+    assert (template["metadata"]["labels"][inject], "annotations" in template["metadata"]) == ("true", False)
     assert "trainboard-shm" not in str(template)
 
 
@@ -147,6 +147,19 @@ def test_replicas_share_a_node_only_if_a_claim_needs_it(storage, data, workers, 
     world.started({"phase": "Pending", "message": "t-worker-1 cannot be scheduled: Insufficient cpu."})
     assert (JOB_NAME_LABEL in str(world.template()["spec"].get("affinity"))) == together
     assert ("fit on one node" in world.item.status["message"]) == together
+
+
+@pytest.mark.parametrize("mode", [ONCE, MANY])
+def test_trainers_and_servers_seek_one_another_only_on_a_claim_that_serves_one_node(mode):
+    world = World({"t-storage": mode}, serve=True).started(SUCCEEDED)
+    templates = world.template(), world.server.spec["podTemplateSpec"]
+    for seeker, other in (templates, templates[::-1]):
+        affinity = seeker["spec"].get("affinity", {}).get("podAffinity", {})
+        terms = [
+            each["podAffinityTerm"] for each in affinity.get("preferredDuringSchedulingIgnoredDuringExecution", ())
+        ]
+        labels = other["metadata"].get("labels", {}).items()
+        assert any(term["labelSelector"]["matchLabels"].items() <= labels for term in terms) == (mode == ONCE)
 
 
 @pytest.mark.parametrize(("mode", "reason"), [(None, "ClaimMissing"), ("ReadWriteOncePod", "ClaimExclusive")])

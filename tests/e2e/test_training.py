@@ -1,0 +1,131 @@
+"""Trainings and `cp` on real kubelets, by a user who has only the role `edit`."""
+
+import asyncio
+import filecmp
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.e2e.harness import Cli
+from tests.integration.support import eventually
+from tests.submitted import make_claim
+from tests.support import account_kubeconfig
+from trainboard.api.resources import CLAIM, POD, TRAINING, VOLUME, Resource
+from trainboard.api.tfjob import JOB_NAME_LABEL
+
+BINDING = Resource("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings")
+GB = 10**9
+
+# Ends only once both workers have written to the disk, which takes both on its node at the same time.
+MEET = """
+import os, pathlib, shutil, time
+data, model = (pathlib.Path(os.environ[name]) for name in ("DATA_DIR", "MODEL_DIR"))
+print("shm", shutil.disk_usage("/dev/shm").total, "data", (data / "set").read_text(), os.access(data, os.W_OK))
+(model / os.environ["HOSTNAME"]).touch()
+while len(list(model.iterdir())) < 2:
+    time.sleep(0.1)
+"""
+
+
+@pytest.fixture
+async def user(cluster, kube, namespace, tmp_path):
+    role, subject = {"kind": "ClusterRole", "name": "edit"}, {"kind": "ServiceAccount", "name": "user"}
+    metadata = {"name": "user", "namespace": namespace}
+    await kube.create(BINDING, {"metadata": metadata, "roleRef": role, "subjects": [subject]})
+    file = await account_kubeconfig(kube, cluster.kubeconfig, namespace, "user", tmp_path / "user")
+    return Cli(file, tmp_path / "home")
+
+
+@pytest.fixture
+async def disk(cluster, kube, namespace):
+    """The folder of a disk that only one node can attach. Its storage class is named after the namespace."""
+    volume = cluster.disk(namespace)
+    volume["spec"]["storageClassName"] = namespace
+    await kube.create(VOLUME, volume)
+    yield cluster.volume_folder(namespace)
+    await kube.delete(VOLUME, None, namespace)
+
+
+async def test_workers_share_a_disk_and_their_files_get_in_and_out(cluster, kube, namespace, user, disk, tmp_path):
+    for name, text in {"code/meet.py": MEET, "data/set": "digits"}.items():
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    flags = ["--workers=2", f"--image={cluster.host_image}", f"--storage-class={namespace}", "--server=savedmodel"]
+    result = await user("train", tmp_path / "code/meet.py", "--data", tmp_path / "data", *flags)
+
+    for index in range(2):
+        assert f"[worker-{index}] shm {2 << 30} data digits False" in result.stdout
+    pods = await kube.list(POD, namespace, labels=f"{JOB_NAME_LABEL}=meet")
+    assert len({pod["spec"]["nodeName"] for pod in pods}) == 1
+    assert "Nothing was exported: pvc://meet-storage/" in result.stderr, result.stderr
+
+    # The server's pod keeps the disk attached, so another Training on the claim can run only on that node.
+    (tmp_path / "code/nothing.py").touch()
+    await user("train", tmp_path / "code/nothing.py", flags[1], "--storage=pvc://meet-storage", "--no-tensorboard")
+
+    await user("cp", "meet:model", tmp_path / "back")
+    assert sorted(path.name for path in (tmp_path / "back").iterdir()) == ["meet-worker-0", "meet-worker-1"]
+
+
+async def test_workers_that_cannot_share_a_node_are_told_why_they_must(cluster, kube, namespace, disk):
+    apart = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {JOB_NAME_LABEL: "t"}}}
+    pod = {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}}
+    spec = {"image": cluster.host_image, "command": ["sleep", "3600"], "workers": 2, "tensorboard": False}
+    spec |= {"storageClass": namespace, "podTemplate": {"spec": pod | {"terminationGracePeriodSeconds": 0}}}
+    head = {"apiVersion": TRAINING.api_version, "kind": TRAINING.kind}
+    await kube.create(TRAINING, head | {"metadata": {"name": "t", "namespace": namespace}, "spec": spec})
+
+    async def told():
+        message = (await kube.get(TRAINING, namespace, "t")).get("status", {}).get("message", "")
+        assert re.search(r"affinity.* fit on one node, because they share the ReadWriteOnce claim t-storage", message)
+        return True
+
+    await eventually(told, 60, interval=0.2)
+    assert "ownerReferences" not in (await kube.get(CLAIM, namespace, "t-storage"))["metadata"]
+
+
+def peak_memory(pid):
+    with suppress(OSError, TypeError):  # it has just ended
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
+    return 0
+
+
+def processes_of(pod):
+    """The nodes are on this machine, and a container's control group is named after its id."""
+    ids = [each["containerID"] for each in pod["status"].get("containerStatuses", ()) if "containerID" in each]
+    for pid in psutil.pids():
+        with suppress(OSError):
+            if any(each.partition("://")[2] in Path(f"/proc/{pid}/cgroup").read_text() for each in ids):
+                yield pid
+
+
+async def test_a_gigabyte_goes_there_and_back_in_constant_memory(kube, namespace, user, disk, tmp_path):
+    await make_claim(kube, namespace, storageClassName=namespace)
+    files = source, stored, back = tmp_path / "large", disk / "large", tmp_path / "back"
+
+    async def copy(*ends):
+        client = server = 0
+        async with user.started("cp", *ends) as process:
+            ended = asyncio.create_task(process.communicate())
+            while not (await asyncio.wait([ended], timeout=0.5))[0]:
+                client = max(client, peak_memory(process.pid))
+                for pod in await kube.list(POD, namespace):
+                    server = max([server, *map(peak_memory, processes_of(pod))])
+        print(f"Peak memory: {client=}, {server=}.", said := ended.result()[1].decode())
+        assert process.returncode == 0 and "Copied and checked 1 file, 1 GB" in said
+        assert 0 < client < GB / 5 and 0 < server < GB / 5
+
+    try:
+        noise = os.urandom(GB // 1000 - 4)
+        with source.open("wb") as file:
+            file.writelines(number.to_bytes(4) + noise for number in range(1000))
+        await copy(source, "pvc://data/")
+        await copy("pvc://data/large", back)
+        assert filecmp.cmp(source, stored, shallow=False) and filecmp.cmp(source, back, shallow=False)
+    finally:
+        for file in files:
+            file.unlink(missing_ok=True)
