@@ -9,7 +9,7 @@ from aiohttp import web
 from yarl import URL
 
 from trainboard.api.resources import TFJOB, VIEWER
-from trainboard.api.viewer import public_name, read_status
+from trainboard.api.viewer import public_name
 from trainboard.web import hosts
 from trainboard.web.access.origins import is_intended
 from trainboard.web.api.listing import visible
@@ -18,7 +18,7 @@ from trainboard.web.errors import Refusal
 from trainboard.web.gateway.backends import NotReady
 from trainboard.web.gateway.entrance import redirect
 from trainboard.web.rendering import page
-from trainboard.web.rows import viewer_state
+from trainboard.web.rows import front_page, viewer_state
 from trainboard.web.site import Call
 
 NAMESPACE_NAME = "[a-z0-9][-a-z0-9]{0,62}"
@@ -51,7 +51,7 @@ async def open_viewer(call: Call) -> web.StreamResponse:
             await set_suspended(call, viewer, False)
         title = public_name(viewer.metadata)
         return _page(call, "waiting.html", section="viewers", subject=viewer.metadata, title=title, starting=starting)
-    path = hosts.local_path(call.request.query.get("path", ""), hosts.local_path(read_status(viewer).path, "/"))
+    path = hosts.local_path(call.request.query.get("path", ""), hosts.local_path(front_page(viewer), "/"))
     return redirect(gateway.ticket_url(call.visitor, viewer.metadata, call.place, path))
 
 

@@ -12,7 +12,8 @@ from trainboard.api.viewer_validation import sources_of
 from trainboard.sdk import jobs
 from trainboard.sdk.viewers import is_current
 
-_TYPES_THAT_ONLY_SHOW = ("tensorboard", "files", "serving", "savedmodel")
+_MODEL_SERVERS = ("serving", "savedmodel")
+_TYPES_THAT_ONLY_SHOW = ("tensorboard", "files", *_MODEL_SERVERS)
 
 
 class State(NamedTuple):
@@ -76,6 +77,18 @@ def only_shows(viewer: Object) -> bool:
     """Whether it is known to neither write nor run its user's code. Having no token does not prove that."""
     harmless = viewer.spec.get("type", "tensorboard") in _TYPES_THAT_ONLY_SHOW and not viewer.spec.get("writable")
     return harmless and viewer.spec.get("auth") != "Token" and read_status(viewer).token is None
+
+
+def front_page(viewer: Object) -> str:
+    """The path to open. A model server has nothing at its root, so it shows its model's signature."""
+    home = read_status(viewer).path
+    if viewer.spec.get("type") not in _MODEL_SERVERS:
+        return home
+    pod, name = viewer.spec.get("podTemplateSpec", {}).get("spec") or {}, public_name(viewer.metadata)
+    for variable in (pod.get("containers") or [{}])[0].get("env") or ():
+        if variable.get("name") == "MODEL_NAME":
+            name = variable.get("value") or name
+    return f"{home}v1/models/{name}/metadata"
 
 
 def why_undeletable(viewer: Metadata) -> str:

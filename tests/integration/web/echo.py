@@ -6,16 +6,23 @@ import os
 
 from aiohttp import web
 
-released = asyncio.Event()
+released, begun = asyncio.Event(), asyncio.Event()
 
 
 async def echo(request):
     digest = hashlib.sha256()
     async for chunk in request.content.iter_any():
         digest.update(chunk)
+        if request.path == "/slow":
+            begun.set()
     seen = {"method": request.method, "target": request.raw_path, "sha256": digest.hexdigest()}
     headers = [("Set-Cookie", cookie) for cookie in request.query.getall("cookie", [])]
     return web.json_response(seen | {"headers": {k.lower(): v for k, v in request.headers.items()}}, headers=headers)
+
+
+async def uploading(request):
+    await begun.wait()
+    return web.Response()
 
 
 async def stream(request):
@@ -57,6 +64,7 @@ async def moved(request):
 
 
 app = web.Application()
-app.add_routes([web.get(f"/{handler.__name__}", handler) for handler in (stream, release, broken, socket, moved)])
+for handler in (uploading, stream, release, broken, socket, moved):
+    app.router.add_get(f"/{handler.__name__}", handler)
 app.router.add_route("*", "/{rest:.*}", echo)
 web.run_app(app, host=os.environ["HOST"], port=int(os.environ["PORT"]), shutdown_timeout=0.1, auto_decompress=False)

@@ -4,6 +4,7 @@ import aiohttp
 import pytest
 
 from tests.integration.support import eventually
+from tests.integration.viewers import crds
 from tests.integration.web.support import (
     BINDING,
     EDIT,
@@ -15,11 +16,13 @@ from tests.integration.web.support import (
     grant,
     in_phase,
     job,
+    manifest,
     signed_in,
 )
 from tests.support import account_kubeconfig, connected
 from trainboard.api.errors import ClusterError
-from trainboard.api.resources import SERVICE_ACCOUNT, TFJOB, VIEWER
+from trainboard.api.resources import CRD, NOTEBOOK, SERVICE_ACCOUNT, TFJOB, VIEWER
+from trainboard.api.viewer import NOTEBOOK_STOP_ANNOTATION
 from trainboard.web.routes import ROUTES
 
 BODIES = {"PATCH": {"suspend": True}, "POST": {}}
@@ -90,6 +93,32 @@ async def test_a_reader_changes_nothing_and_opens_nothing_that_runs_code(kube, n
         assert (await http.get(f"/namespaces/{namespace}/viewers/echo-tensorboard/open")).status == 200
         refused = await http.get(f"/namespaces/{echoes}/viewers/echo/open")
         assert refused.status == 403 and "may not update viewers" in await refused.text()
+
+
+@pytest.fixture
+async def notebooks(kube):
+    await crds.install(kube)
+    yield
+    for kind in crds.STATUSES:
+        await kube.delete(CRD, None, kind.name)
+
+
+async def test_a_notebooks_viewer_is_changed_through_the_notebook_and_by_its_rights(kube, namespace, shared, notebooks):
+    notebook = await kube.create(NOTEBOOK, manifest(NOTEBOOK, namespace, "lab", spec={}))
+    owner = {"apiVersion": NOTEBOOK.api_version, "kind": NOTEBOOK.kind, "name": "lab", "controller": True}
+    viewer = manifest(VIEWER, namespace, "lab-notebook", spec={"suspend": True})
+    viewer["metadata"]["ownerReferences"] = [owner | {"uid": notebook["metadata"]["uid"]}]
+    await kube.create(VIEWER, viewer)
+    writes = [(method, f"/api/namespaces/{namespace}/viewers/lab-notebook") for method in ("PATCH", "DELETE")]
+    on_notebooks = {"apiGroups": [NOTEBOOK.group], "resources": [NOTEBOOK.plural], "verbs": ["patch", "delete"]}
+    others, owners = await account(kube, namespace, EDIT), await account(kube, namespace, [*VIEW, on_notebooks])
+    async with signed_in(shared, others.token) as http:
+        assert set((await statuses(http, writes)).values()) == {403}
+    async with signed_in(shared, owners.token) as http:
+        await statuses(http, writes[:1])
+        assert NOTEBOOK_STOP_ANNOTATION in (await kube.get(NOTEBOOK, namespace, "lab"))["metadata"]["annotations"]
+        await statuses(http, writes[1:])
+        assert await kube.find(NOTEBOOK, namespace, "lab") is None
 
 
 async def test_each_part_of_a_jobs_page_takes_its_own_right(kube, namespace, shared):

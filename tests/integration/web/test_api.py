@@ -3,13 +3,15 @@ import json
 import signal
 import sys
 
+import psutil
 import pytest
 from yarl import URL
 
+from tests.integration.proxy import is_watch
 from tests.integration.support import eventually
 from tests.integration.web.support import claim_folder, client, dashboard, in_phase, job, manifest, signed_in
+from tests.support import connected
 from trainboard.api.resources import TFJOB, TRAINING, VIEWER
-from trainboard.kube import Kube
 
 
 @pytest.fixture
@@ -31,15 +33,15 @@ async def test_a_list_sends_everything_once_and_then_what_changes(kube, namespac
     assert removed == [old["metadata"]["uid"]]
 
 
-async def test_tabs_share_one_list_and_one_watch(kube, namespace, monkeypatch):
-    lists, pages = [], Kube.pages
-    monkeypatch.setattr(
-        Kube, "pages", lambda self, kind, *rest, **more: lists.append(kind) or pages(self, kind, *rest, **more)
-    )
-    async with dashboard(kube) as url, signed_in(url) as http:
+async def test_tabs_share_one_list(namespace, proxy, tmp_path):
+    async with (
+        connected(await proxy.write_kubeconfig(tmp_path / "kubeconfig")) as kube,
+        dashboard(kube) as url,
+        signed_in(url) as http,
+    ):
         for socket in await asyncio.gather(*(http.ws_connect(f"/api/namespaces/{namespace}/jobs") for _ in range(10))):
-            await socket.receive_json()
-    assert lists == [TFJOB]
+            assert (await socket.receive_json())["items"] == []
+    assert len([each for each in proxy.requests if each.path.endswith("/tfjobs") and not is_watch(each)]) == 1
 
 
 async def test_logs_come_as_lines_of_json(kube, namespace, http):
@@ -96,6 +98,8 @@ async def test_the_command_prints_its_url_first_and_ends_on_a_signal(local):
     process = await asyncio.create_subprocess_exec(sys.executable, *command, stdout=asyncio.subprocess.PIPE)
     try:
         url = URL((await process.stdout.readline()).decode().strip())
+        listening = {each.laddr.ip for each in psutil.Process(process.pid).net_connections() if each.status == "LISTEN"}
+        assert listening - {"::1"} == {"127.0.0.1"}
         async with client() as http:
             assert 'src="/ml/static/jobs.js"' in await (await http.get(url)).text()
             assert (await http.get(url.origin() / "api/jobs")).status == 200  # as behind a proxy that strips it

@@ -109,6 +109,9 @@ async def test_read_why_a_job_failed(kube, namespace, laptop, page):
         await expect(page.get_by_role("tabpanel")).to_contain_text(shown)
     await expect(page.locator("main img")).to_have_count(0)
 
+    await page.set_viewport_size({"width": 375, "height": 2000})
+    await expect(page.get_by_role("cell", name="exited with code 42", exact=True)).to_be_in_viewport(ratio=1)
+
 
 async def test_filter_sort_resume_suspend_and_delete_with_many_tabs_open(kube, namespace, laptop, page):
     for name, workers in {"sweep-10": 1, "sweep-9": 2, "other": 1}.items():
@@ -134,6 +137,17 @@ async def test_filter_sort_resume_suspend_and_delete_with_many_tabs_open(kube, n
     await page.get_by_role("button", name="Delete").click()
     await page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     await expect(page.locator(".title a")).to_have_count(2)
+
+
+async def test_a_long_list_is_drawn_as_it_is_scrolled_and_filtered_whole(kube, namespace, laptop, page):
+    await asyncio.gather(*(kube.create(TFJOB, job(namespace, f"job-{n}", suspend=True)) for n in range(65)))
+    await page.goto(str(laptop.update_query(ns=namespace, sort="name")))
+    await expect(page.locator(".title a")).to_have_count(60)
+    await page.get_by_label("Filter jobs").fill("job-64")
+    await expect(page.locator(".title a")).to_have_text(["job-64"])
+    await page.get_by_label("Filter jobs").fill("")
+    await row(page, "job-59").scroll_into_view_if_needed()
+    await expect(page.locator(".title a")).to_have_count(65)
 
 
 async def test_the_waiting_page_gives_the_reason(kube, namespace, laptop, page):

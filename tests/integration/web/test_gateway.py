@@ -49,6 +49,17 @@ async def test_a_request_arrives_as_it_was_sent(http, echo):
     assert seen["headers"]["host"] == f"{echo.host}:{echo.port}"
 
 
+async def test_an_upload_is_passed_on_before_its_end(http, echo):
+    async def body():
+        yield b"first"
+        await http.get(echo / "uploading")  # answers once the viewer has had a part
+        yield b"second"
+
+    async with asyncio.timeout(30):
+        seen = await (await http.put(echo / "slow", data=body())).json()
+    assert seen["sha256"] == hashlib.sha256(b"firstsecond").hexdigest()
+
+
 async def test_an_answer_is_streamed_and_one_that_breaks_off_is_not_passed_as_whole(http, echo):
     answer = await http.get(echo / "stream")
     assert await answer.content.readline() == b"first\n"

@@ -10,7 +10,7 @@ from trainboard.sdk.curves import Point
 from trainboard.web.curves import chosen, thinned
 from trainboard.web.gateway.usage import pause_between_marks
 from trainboard.web.rendering import page
-from trainboard.web.rows import job_row, only_shows, viewer_row
+from trainboard.web.rows import front_page, job_row, only_shows, viewer_row
 
 
 def item(spec, status=None, owner="", **metadata):
@@ -81,3 +81,21 @@ def test_a_long_curve_keeps_both_ends_and_shows_divergence():
 def test_a_message_stays_text_also_where_it_is_set_as_code():
     html = page("error.html", code=404, error="<i> `<b>` \udcff", root="", home="").text
     assert "&lt;i&gt; <code>&lt;b&gt;</code>" in html
+
+
+@pytest.mark.parametrize(
+    ("spec", "path"),
+    [
+        ({}, "/"),
+        ({"type": "serving"}, "/v1/models/item/metadata"),
+        (
+            {
+                "type": "savedmodel",
+                "podTemplateSpec": {"spec": {"containers": [{"env": [{"name": "MODEL_NAME", "value": "digits"}]}]}},
+            },
+            "/v1/models/digits/metadata",
+        ),
+    ],
+)
+def test_a_model_server_opens_on_its_model(spec, path):
+    assert front_page(item(spec, {"path": "/"})) == path

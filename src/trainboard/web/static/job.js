@@ -24,7 +24,7 @@ function show(job) {
   draw(byId("facts"), factsOf(job), (facts) => facts.map(fact));
   draw(byId("replicas"), [job.pods, job.hidden.pods], ([pods, hidden]) => rows(pods, replicaCells, hidden ?? "None."));
   draw(byId("events"), [job.events, job.hidden.events], ([events, hidden]) =>
-    rows(events.toReversed(), eventCells, hidden ?? "No events. Kubernetes keeps them for about an hour."),
+    rows(events.toReversed(), eventCells, hidden ?? "Nothing to report. Kubernetes keeps events for about an hour."),
   );
   draw(byId("panel-failures"), job.failures, (failures) =>
     failures.length ? failures.toReversed().map(failure) : html("p", { class: "nothing" }, "No replica has failed."),
@@ -47,9 +47,7 @@ function showActions(job) {
 
 function viewerLink(viewer) {
   const board = viewer.type === "tensorboard";
-  // A model server has no page at its root.
-  const href = board ? openUrl(viewer) : `${root}/viewers?ns=${viewer.namespace}&q=${viewer.name}`;
-  const attributes = { class: board ? "button primary" : "button", href, target: board && "_blank" };
+  const attributes = { class: board ? "button primary" : "button", href: openUrl(viewer), target: "_blank" };
   return html("a", attributes, icon(board ? "open" : "cube"), board ? "TensorBoard" : "Model");
 }
 
@@ -88,9 +86,9 @@ function rows(items, cells, otherwise) {
 const replicaCells = ({ name, state, node, restarts, detail }) => [
   html("th", { scope: "row" }, name),
   html("td", {}, badge(state)),
-  html("td", {}, node || "–"),
-  html("td", { class: "number" }, restarts),
-  html("td", { class: "wide" }, withCode(detail)),
+  html("td", { "data-label": "Node" }, node || "–"),
+  html("td", { class: "number", "data-label": "Restarts" }, restarts),
+  html("td", { class: "wide" }, detail ? withCode(detail) : null),
 ];
 
 const eventCells = ({ time, type, reason, message }) => [
