@@ -34,7 +34,7 @@ async def page(chromium):
     faults = []
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=chromium, args=[*_QUIET, _NAMES])
-        page = await (await browser.new_context()).new_page()
+        page = await (await browser.new_context(reduced_motion="reduce")).new_page()
         page.on("pageerror", lambda error: "/static/" in error.stack and faults.append(error.stack))
         page.on("console", lambda line: "default-src 'none'" in line.text and faults.append(line.text))
         yield page

@@ -27,6 +27,7 @@ def row(page, name):
 
 
 async def new_tab(page, control):
+    await page.bring_to_front()  # a tab behind another is drawn once a second, and each click waits for that
     async with page.context.expect_page() as opened:
         await control.click()
     return await opened.value
@@ -39,6 +40,7 @@ async def shows_loss(board, run, value):
         await board.get_by_title(re.compile("Last Updated")).click(timeout=60_000)
         return await board.locator("scalar-card").filter(has_text=run).filter(has_text=value).count()
 
+    await board.bring_to_front()
     await eventually(drawn, timeout=60, interval=0.5)
 
 
@@ -66,6 +68,7 @@ async def test_create_a_viewer_see_its_curve_stop_it_wake_it_and_delete_it(local
         await shows_loss(board, "train", "0.125")
         assert re.match(r"http://board-\w+\.localhost:", board.url)
 
+        await page.bring_to_front()
         await page.get_by_role("button", name="Stop board").click()
         await in_phase(kube, VIEWER, namespace, "board", "Stopped")
         await expect(row(page, "board")).to_contain_text("Stopped on request")
@@ -74,6 +77,7 @@ async def test_create_a_viewer_see_its_curve_stop_it_wake_it_and_delete_it(local
         await shows_loss(board, "train", "0.125")
         await expect(row(page, "board")).to_contain_text("Ready")
 
+        await page.bring_to_front()
         await page.get_by_role("button", name="Delete board").click()
         await page.get_by_role("dialog").get_by_role("button", name="Delete").click()
         await expect(row(page, "board")).to_have_count(0)
@@ -91,6 +95,7 @@ async def test_compare_two_jobs(local, kube, namespace, laptop, page):
     board = await new_tab(page, page.get_by_role("button", name="Compare"))
     await shows_loss(board, "slow", "0.75")
     await shows_loss(board, "fast", "0.25")
+    await page.bring_to_front()
     await expect(row(page, "fast").get_by_title("loss is 0.25 at step 49")).to_be_visible()
 
 
@@ -113,14 +118,20 @@ async def test_read_why_a_job_failed(kube, namespace, laptop, page):
     await expect(page.get_by_role("cell", name="exited with code 42", exact=True)).to_be_in_viewport(ratio=1)
 
 
-async def test_filter_sort_resume_suspend_and_delete_with_many_tabs_open(kube, namespace, laptop, page):
+async def test_filter_sort_resume_suspend_and_delete_with_many_pages_open(kube, namespace, laptop, page):
     for name, workers in {"sweep-10": 1, "sweep-9": 2, "other": 1}.items():
         await kube.create(TFJOB, job(namespace, name, "echo training; sleep 600", workers=workers, suspend=True))
     await page.goto(str(laptop.update_query(ns=namespace)))
-    for tab in await asyncio.gather(*(page.context.new_page() for _ in range(6))):  # as many as HTTP connections
-        await tab.goto(page.url)
-        await expect(row(tab, "other")).to_be_visible()
+    # Framed, as in Kubeflow's dashboard, and as many times as a browser has HTTP connections to one host.
+    portal = await page.context.new_page()
+    html = f'<iframe src="{page.url}"></iframe>' * 6
+    await portal.route("**/portal", lambda route: route.fulfill(content_type="text/html", body=html))
+    await portal.goto(str(laptop.origin() / "portal"))
+    assert len(frames := portal.main_frame.child_frames) == 6
+    for frame in frames:
+        await expect(row(frame, "other")).to_be_attached()
 
+    await page.bring_to_front()
     await page.keyboard.press("/")
     await page.keyboard.type("sweep")
     await page.get_by_role("button", name="Job", exact=True).click()
@@ -131,7 +142,7 @@ async def test_filter_sort_resume_suspend_and_delete_with_many_tabs_open(kube, n
 
     await page.get_by_role("button", name="Resume").click()
     await expect(page.get_by_role("log").get_by_text("training")).to_have_count(2)
-    await expect(row(tab, "sweep-9")).to_contain_text("Running")
+    await expect(row(frame, "sweep-9")).to_contain_text("Running")
     await page.get_by_role("button", name="Suspend").click()
     await expect(page.locator("#phase")).to_have_text("Suspended")
     await page.get_by_role("button", name="Delete").click()
@@ -193,6 +204,7 @@ async def test_on_plain_http_a_viewers_page_cannot_act_on_its_siblings(kube, ech
             await viewer.go_back()
 
         await viewer.evaluate(f"document.cookie = 'trainboard-session-{port}=planted; Domain=trainboard.test'")
+        await page.bring_to_front()
         await page.reload()
         await page.get_by_role("button", name="Sign out").click()
         await expect(page.get_by_label("Token")).to_be_visible()
