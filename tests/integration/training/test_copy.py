@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 import pytest_asyncio
 
@@ -85,7 +86,14 @@ async def interrupted(way):
     with pytest.raises(asyncio.CancelledError):
         await task
     assert not way.target.exists()
-    await eventually(lambda: any(part.stat().st_size for part in way.target.parent.iterdir()))
+    (part,) = way.target.parent.iterdir()
+
+    def closed():
+        """The server goes on writing what was under way."""
+        held = (file.path for each in psutil.process_iter(["open_files"]) for file in each.info["open_files"] or ())
+        return part.stat().st_size and str(part) not in held
+
+    await eventually(closed)
 
 
 @on_one_server

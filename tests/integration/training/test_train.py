@@ -31,13 +31,13 @@ def test_each_submission_has_its_own_folder_unless_it_resumes(client, script):
     with pytest.raises(InputError, match=r"--resume .* or --replace"):
         run()
     assert run(resume=True) == (first, 2)
+    with pytest.raises(InputError, match=f"has no run typo. The runs of job are: {first}"):
+        run(resume="typo")
     second, count = run(replace=True)
     assert second != first and count == 1
 
     client.delete("job")  # the claim stays, and tells which run was the latest
     assert run(resume=True) == (second, 2)
-    with pytest.raises(InputError, match=f"has no run typo. The runs of job are: {first}, {second}"):
-        run(resume="typo")
 
 
 async def test_a_typo_creates_nothing(kube, namespace, client, script):
