@@ -51,6 +51,9 @@ async def test_a_user_follows_a_job_and_uploads_through_the_gateway(cluster, kub
             assert answer.ok, await answer.text()
             return await answer.json() if answer.status != 204 else None
 
+        assert f'src="{PREFIX}/static/jobs.js"' in await (await http.get(PREFIX)).text()
+        assert (await http.get(f"{PREFIX}/static/jobs.js")).ok
+
         await kube.create(CLAIM, manifest(CLAIM, namespace, "runs", spec=claim))
         await kube.create(TRAINING, manifest(TRAINING, namespace, "run", spec=run | {"storage": "pvc://runs"}))
         assert (await ask("GET", f"{PREFIX}/api/namespaces"))["namespaces"] == [namespace]

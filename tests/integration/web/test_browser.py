@@ -127,7 +127,8 @@ async def test_filter_sort_resume_suspend_and_delete_with_many_pages_open(kube, 
     html = f'<iframe src="{page.url}"></iframe>' * 6
     await portal.route("**/portal", lambda route: route.fulfill(content_type="text/html", body=html))
     await portal.goto(str(laptop.origin() / "portal"))
-    assert len(frames := portal.main_frame.child_frames) == 6
+    frames = portal.main_frame.child_frames
+    assert len(frames) == 6
     for frame in frames:
         await expect(row(frame, "other")).to_be_attached()
 
