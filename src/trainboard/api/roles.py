@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import msgspec
 from msgspec.structs import replace
 
 from trainboard.api.meta import Json, Model
 from trainboard.api.names import child_name
+from trainboard.api.problems import Path, shape_problem
+from trainboard.api.templates import without_nulls
 from trainboard.api.tfjob import (
     DEFAULT_PORT,
     PORT_NAME,
@@ -65,9 +66,9 @@ class _Template(Model):
 
 
 class BadTemplate(ValueError):
-    def __init__(self, path: str, message: str) -> None:
+    def __init__(self, path: Path, message: str) -> None:
         super().__init__(message)
-        self.path = path  # within the template, as `.spec.containers[0]`
+        self.path = path  # within the template
 
 
 @dataclass(frozen=True)
@@ -96,17 +97,14 @@ def canonical_role(key: str) -> str | None:
 
 def read_role(name: str, key: str, spec: ReplicaSpec) -> Role:
     template = without_nulls(spec.template)
-    try:
-        msgspec.convert(template, _Template)
-    except msgspec.ValidationError as error:
-        message, _, path = str(error).partition(" - at `$")
-        raise BadTemplate(path.rstrip("`"), message[0].lower() + message[1:]) from error
+    if problem := shape_problem(template, _Template):
+        raise BadTemplate(problem.path, problem.message)
     containers = template["spec"]["containers"]
     named = [container for container in containers if container["name"] == TRAINING_CONTAINER]
     if not containers:
-        raise BadTemplate(".spec.containers", "needs a container")
+        raise BadTemplate(("spec", "containers"), "needs a container")
     if not named and len(containers) > 1:
-        raise BadTemplate(".spec.containers", f"name the container that trains `{TRAINING_CONTAINER}`")
+        raise BadTemplate(("spec", "containers"), f"name the container that trains `{TRAINING_CONTAINER}`")
     return Role(name, key, spec.replicas, spec.restart_policy, template, (named or containers)[0])
 
 
@@ -135,14 +133,3 @@ def run_policy_of(spec: TFJobSpec) -> RunPolicy:
 def replica_name(job: str, task_type: str, index: int) -> str:
     """The name of a replica's pod, and of its Service."""
     return child_name(job, f"-{task_type}-{index}")
-
-
-def without_nulls(value: Json) -> Json:
-    """A copy without null fields, which Kubernetes treats as absent. kubectl prints them, and people paste them."""
-
-    def clean(item: object) -> object:
-        if isinstance(item, dict):
-            return without_nulls(item)
-        return [clean(member) for member in item] if isinstance(item, list) else item
-
-    return {name: clean(item) for name, item in value.items() if item is not None}

@@ -13,8 +13,8 @@ from trainboard.api.locations import Location, parse_location
 from trainboard.api.meta import Condition, Json, Metadata, Model, Stub
 from trainboard.api.plan import Child
 from trainboard.api.resources import CLAIM
-from trainboard.api.roles import without_nulls
 from trainboard.api.schema import doc
+from trainboard.api.templates import without_nulls
 from trainboard.api.tfjob import TRAINING_CONTAINER, Count, Failure, Phase, RestartPolicy, ViewerSummary
 
 CPU_IMAGE = "tensorflow/tensorflow:2.21.0"

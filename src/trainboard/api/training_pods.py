@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from trainboard.api.core import Claim
 from trainboard.api.meta import Json
 from trainboard.api.names import child_name
+from trainboard.api.templates import volume_for
 from trainboard.api.tfjob import JOB_NAME_LABEL, TRAINING_CONTAINER
 from trainboard.api.training import GPU, TrainingSpec
 
@@ -36,20 +37,6 @@ def replica_counts(spec: TrainingSpec) -> dict[str, int]:
     servers = spec.parameter_servers
     counts = {"Chief": min(servers, 1), "PS": servers, "Worker": spec.workers, "Evaluator": int(spec.evaluator)}
     return {role: count for role, count in counts.items() if count}
-
-
-def volume_for(template: Json, claim: str) -> str:
-    """The name of the template's volume for a claim, added if need be. A pod that names a claim twice never starts."""
-    volumes = template["spec"].setdefault("volumes", [])
-    name: str | None = next((volume["name"] for volume in volumes if _claim(volume) == claim), None)
-    if name is None:
-        name = child_name(claim, "-claim")
-        volumes.append({"name": name, "persistentVolumeClaim": {"claimName": claim}})
-    return name
-
-
-def claims_in(template: Json) -> list[str]:
-    return [claim for volume in template["spec"].get("volumes", ()) if (claim := _claim(volume))]
 
 
 def single_node_claim(template: Json, claims: Iterable[Claim]) -> Claim | None:
@@ -112,8 +99,3 @@ def _for_role(template: Json, gpus: int) -> Json:
         if resource.endswith("/gpu") and all(each.get("key") != resource for each in pod.get("tolerations", ())):
             pod.setdefault("tolerations", []).append({"key": resource, "operator": "Exists", "effect": "NoSchedule"})
     return template
-
-
-def _claim(volume: Json) -> str | None:
-    claim: str | None = volume.get("persistentVolumeClaim", {}).get("claimName")
-    return claim

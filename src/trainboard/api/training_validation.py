@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 import msgspec
@@ -10,84 +9,35 @@ import msgspec
 from trainboard.api import names
 from trainboard.api.errors import InputError
 from trainboard.api.locations import parse_location
-from trainboard.api.meta import Json, Metadata, Model
+from trainboard.api.meta import Metadata, Model
+from trainboard.api.problems import Path, Problem, shape_problem
 from trainboard.api.quantities import parse_quantity
-from trainboard.api.roles import without_nulls
+from trainboard.api.templates import ContainerShape, TemplateShape, without_nulls
 from trainboard.api.tfjob import SchedulingPolicy, TFJob, TFJobSpec
 from trainboard.api.training import DIRECTORIES, TrainingSpec, base_template
 from trainboard.api.training_pods import job_spec
-from trainboard.api.validation import Path, Problem, job_problems
+from trainboard.api.validation import job_problems
 
 _UNAIDED = ("s3", "hdfs")
 _SIZES = ("memory", "storageSize", "sharedMemory")
 _FEWEST_BYTES = 10**6  # less is a missing unit, or `m` for `M`
 
 
-class _Named(Model):
-    name: str
-
-
-class _Mount(_Named):
-    mount_path: str
-
-
-class _ClaimSource(Model):
-    claim_name: str
-
-
-class _Volume(_Named):
-    persistent_volume_claim: _ClaimSource | None = None
-
-
-class _Resources(Model):
-    requests: Json = {}
-    limits: Json = {}
-
-
-class _Container(Model):
-    name: str = ""
-    env: list[_Named] = []
-    volume_mounts: list[_Mount] = []
-    resources: _Resources | None = None
-
-
-class _PodAffinity(Model):
-    required_during_scheduling_ignored_during_execution: list[Json] = []
-    preferred_during_scheduling_ignored_during_execution: list[Json] = []
-
-
-class _Affinity(Model):
-    pod_affinity: _PodAffinity | None = None
-
-
-class _Pod(Model):
-    containers: list[_Container] = []
-    init_containers: list[_Container] = []
-    volumes: list[_Volume] = []
-    tolerations: list[Json] = []
-    image_pull_secrets: list[_Named] = []
-    affinity: _Affinity | None = None
-
-
-class _Template(Model):
-    metadata: Metadata | None = None
-    spec: _Pod | None = None
-
-
 class _Policy(Model):
     scheduling_policy: SchedulingPolicy | None = None
 
 
-class _OpenFields(_Container):
+class _OpenFields(ContainerShape):
     """The shape of those parts of the spec's free-form fields that the layer reads."""
 
-    pod_template: _Template | None = None
+    pod_template: TemplateShape | None = None
     run_policy: _Policy | None = None
 
 
 def training_problems(metadata: Metadata, spec: TrainingSpec) -> list[Problem]:
     """Why the Training cannot start."""
-    if problems := [*_shape_problems(spec), *_location_problems(spec)]:
+    misshapen = shape_problem(without_nulls(spec.to_json()), _OpenFields, ("spec",))
+    if problems := [*filter(None, [misshapen]), *_location_problems(spec)]:
         return problems
     if len(metadata.name) > names.LIMIT:
         limit = f"has {len(metadata.name)} characters, and the limit is {names.LIMIT}, as it becomes a label"
@@ -129,15 +79,6 @@ def _location_problems(spec: TrainingSpec) -> Iterator[Problem]:
                 raise InputError(f"{text!r} is on no claim and in no bucket. Use pvc://CLAIM/DIR or gs://BUCKET/DIR.")
         except InputError as error:
             yield Problem(("spec", field), str(error).rstrip("."))
-
-
-def _shape_problems(spec: TrainingSpec) -> Iterator[Problem]:
-    try:
-        msgspec.convert(without_nulls(spec.to_json()), _OpenFields)
-    except msgspec.ValidationError as error:
-        message, _, path = str(error).partition(" - at `$")
-        steps = (int(step) if step.isdecimal() else step for step in re.findall(r"\w+", path))
-        yield Problem(("spec", *steps), message[0].lower() + message[1:])
 
 
 def _quantity_problems(spec: TrainingSpec) -> Iterator[Problem]:

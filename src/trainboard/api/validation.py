@@ -3,33 +3,20 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from trainboard.api import names
 from trainboard.api.errors import InputError
 from trainboard.api.locations import parse_location
+from trainboard.api.problems import Path, Problem
 from trainboard.api.roles import BadTemplate, Role, canonical_role, read_role, roles_of
 from trainboard.api.tfjob import ROLES, TFJob, TFJobSpec
-
-Path = tuple[str | int, ...]
 
 # Linux refuses to start a program with a longer variable. The rest is room for the task and the punctuation.
 TF_CONFIG_LIMIT = 128 * 1024 - 512
 MOST_REPLICAS = 10_000
 
 _ROLES_PATH: Path = ("spec", "tfReplicaSpecs")
-
-
-@dataclass(frozen=True)
-class Problem:
-    path: Path  # from the top of the manifest
-    message: str
-
-    def __str__(self) -> str:
-        field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path).lstrip(".")
-        return f"{field}: {self.message}" if field else self.message
 
 
 def job_problems(job: TFJob, cluster_domain: str = "") -> list[Problem]:
@@ -70,8 +57,7 @@ def _role_problems(spec: TFJobSpec) -> Iterator[Problem]:
             try:
                 yield from _template_problems(read_role(name, key, replica_spec))
             except BadTemplate as error:
-                steps = (int(step) if step.isdecimal() else step for step in re.findall(r"\w+", error.path))
-                yield Problem((*path, "template", *steps), str(error))
+                yield Problem((*path, "template", *error.path), str(error))
     if "Chief" in present and "Master" in present:
         yield Problem((*_ROLES_PATH, present["Master"]), "a job has a Chief or a Master, not both; keep Chief")
     if not present.keys() & {"Chief", "Master", "Worker"} and all(map(canonical_role, spec.tf_replica_specs)):

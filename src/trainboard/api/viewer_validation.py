@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import msgspec
-from msgspec import field
 
 from trainboard.api.durations import parse_duration
 from trainboard.api.errors import InputError
 from trainboard.api.locations import Location, holding_mount, parse_location
-from trainboard.api.meta import Json, Model, Object
-from trainboard.api.roles import without_nulls
-from trainboard.api.validation import Path, Problem
+from trainboard.api.meta import Object
+from trainboard.api.problems import Path, Problem
+from trainboard.api.templates import template_problem, without_nulls
 from trainboard.api.viewer import Viewer, ViewerSpec, read_status
 
 # In Pipelines' `name:location,...`, a comma separates only where a location follows it: `/runs/lr=1,bs=2` is one.
@@ -69,26 +68,6 @@ def viewer_problems(viewer: Viewer) -> list[Problem]:
     return [*_location_problems(spec), *_other_problems(spec)]
 
 
-def template_problem(template: Json, path: Path) -> Problem | None:
-    """Checks the parts that the controller reads. The rest is for the API server to judge."""
-    try:
-        msgspec.convert(without_nulls(template), _Template)
-    except msgspec.ValidationError as error:
-        message, _, where = str(error).partition(" - at ")
-        steps = (int(step) if step.isdecimal() else step for step in re.findall(r"\w+", where))
-        return Problem((*path, *steps), message[:1].lower() + message[1:])
-    return None
-
-
-def declared_ports(template: Json) -> list[tuple[str, int]]:
-    """The names and numbers of a pod template's ports, in order. One that cannot be read has none."""
-    try:
-        containers = msgspec.convert(without_nulls(template), _Template).spec.containers
-    except msgspec.ValidationError:
-        return []
-    return [(port.name, port.container_port) for container in containers for port in container.ports]
-
-
 def _location_problems(spec: ViewerSpec) -> Iterator[Problem]:
     sources = sources_of(spec)
     if len(fields := dict.fromkeys(str(source.field[1]) for source in sources)) > 1:
@@ -122,82 +101,3 @@ def _other_problems(spec: ViewerSpec) -> Iterator[Problem]:
     for name, value in spec.route.headers.items() if spec.route else ():
         if not _HEADER_NAME.fullmatch(name) or _CONTROL.search(value):
             yield Problem(("spec", "route", "headers", name), "is not a legal HTTP header; correct its name or value")
-
-
-class _Named(Model):
-    name: str
-
-
-class _Variable(_Named):
-    value: str = ""
-
-
-class _Mount(_Named):
-    mount_path: str
-
-
-class _Port(Model):
-    container_port: int
-    name: str = ""
-
-
-class _Resources(Model):
-    requests: Json = {}
-    limits: Json = {}
-
-
-class _Container(Model):
-    name: str = ""
-    image: str = ""
-    command: list[str] = []
-    args: list[str] = []
-    env: list[_Variable] = []
-    env_from: list[Json] = []
-    ports: list[_Port] = []
-    volume_mounts: list[_Mount] = []
-    resources: _Resources | None = None
-    security_context: Json = {}
-
-
-class _Claim(Model):
-    claim_name: str
-
-
-class _Volume(_Named):
-    persistent_volume_claim: _Claim | None = None
-
-
-class _Term(Model):
-    match_fields: list[Json] = []
-
-
-class _NodeSelector(Model):
-    node_selector_terms: list[_Term] = []
-
-
-class _NodeAffinity(Model):
-    required_during_scheduling_ignored_during_execution: _NodeSelector | None = None
-
-
-class _Affinity(Model):
-    node_affinity: _NodeAffinity | None = None
-
-
-class _PodSpec(Model):
-    containers: list[_Container] = []
-    init_containers: list[_Named] = []
-    volumes: list[_Volume] = []
-    tolerations: list[Json] = []
-    image_pull_secrets: list[_Named] = []
-    affinity: _Affinity | None = None
-    security_context: Json = {}
-
-
-class _Metadata(Model):
-    labels: dict[str, str] = {}
-    annotations: dict[str, str] = {}
-
-
-class _Template(Model):
-    metadata: _Metadata = field(default_factory=_Metadata)
-    spec: _PodSpec = field(default_factory=_PodSpec)

@@ -9,6 +9,7 @@ from trainboard.api.errors import Forbidden, NotFound
 from trainboard.api.failures import describe_failure
 from trainboard.api.manifests import to_yaml
 from trainboard.api.meta import Metadata, Object
+from trainboard.api.phases import status_of
 from trainboard.api.resources import TFJOB, TRAINING
 from trainboard.api.tfjob import Failure
 from trainboard.cli.common import Target, plain, table
@@ -44,7 +45,7 @@ def _heading(found: Found) -> str:
 
 
 async def _job(target: Target, cluster: Cluster, job: Object) -> list[str]:
-    status, name = jobs.status_of(job), job.metadata.name
+    status, name = status_of(job), job.metadata.name
     rows = {"Name": name, "Namespace": job.metadata.namespace, "State": status.phase, "Message": status.message}
     rows["Restarts"] = str(status.restarts)
     if status.start_time:

@@ -13,6 +13,7 @@ import typer
 
 from trainboard.api.errors import ClusterError, JobFailed, TrainboardError
 from trainboard.api.meta import Metadata
+from trainboard.api.phases import ENDED
 from trainboard.api.resources import TRAINING
 from trainboard.api.tfjob import TFJobStatus, tensorboard_name
 from trainboard.cli.common import Target, note, say, table, warn
@@ -133,10 +134,10 @@ class _Follower:
 
     async def _report(self, status: TFJobStatus) -> None:
         # A pod "is starting" again after each of its init containers.
-        if status.message and status.phase not in jobs.ENDED and status.message not in self._pending:
+        if status.message and status.phase not in ENDED and status.message not in self._pending:
             self._pending = [*self._pending[-5:], status.message] if status.phase == "Pending" else []
             self._say_once("job", f"{status.phase}: {status.message}")
-        if (board := status.tensorboard) and status.phase not in jobs.ENDED:
+        if (board := status.tensorboard) and status.phase not in ENDED:
             if board.phase == "Ready" and not self._said.get("board", "").startswith("TensorBoard:"):
                 self._say_once("board", f"TensorBoard: {await self._way_to_tensorboard()}")
             elif board.phase == "Failed":

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 from trainboard.api.durations import format_duration
 from trainboard.api.meta import Object
+from trainboard.api.phases import status_of
 from trainboard.api.resources import TFJOB, TRAINING, VIEWER, Resource
 from trainboard.api.viewer import origin
 from trainboard.api.viewer_validation import describe_locations
-from trainboard.sdk import jobs
 from trainboard.sdk.objects import Found
 
 Columns = dict[str, object]
@@ -36,7 +36,7 @@ def ago(time: datetime | None, until: datetime | None = None) -> str:
 
 
 def _job(job: Object) -> Columns:
-    status = jobs.status_of(job)
+    status = status_of(job)
     wanted = sum(role.get("replicas", 1) for role in job.spec.get("tfReplicaSpecs", {}).values())
     board = status.tensorboard
     return {
@@ -51,7 +51,7 @@ def _job(job: Object) -> Columns:
 
 
 def _training(training: Object) -> Columns:
-    status, serving = jobs.status_of(training), training.status.get("serving", {})
+    status, serving = status_of(training), training.status.get("serving", {})
     return {
         "STATE": status.phase,
         "RESTARTS": status.restarts,

@@ -23,11 +23,6 @@ class Outcome:
     stop_pods: bool = False  # a limit was hit, so that even `cleanPodPolicy: None` does not leave pods running
 
 
-def ending(status: TFJobStatus) -> Condition | None:
-    """The condition that ended the job. Kubeflow's operator can leave both true, and its clients go by the first."""
-    return next((c for c in status.conditions if c.type in ("Succeeded", "Failed") and c.status == "True"), None)
-
-
 def enter(status: TFJobStatus, phase: Phase, message: str, now: datetime, reason: str = "") -> None:
     """Set the phase. The condition for it goes last, where some clients look for the job's state."""
     if find_condition(status.conditions, "Created") is None:

@@ -8,6 +8,7 @@ import msgspec
 
 from trainboard.api.diagnosis import quote
 from trainboard.api.meta import Json, Object, is_true
+from trainboard.api.phases import ending
 from trainboard.api.plan import Notice, Plan
 from trainboard.api.resources import VIEWER
 from trainboard.api.tfjob import THIS_OPERATOR, Phase, ReplicaStatus, TFJob, TFJobSpec, TFJobStatus
@@ -47,7 +48,7 @@ def _advance(job: Job, plan: Plan) -> None:
     incidents = take_stock(job)
     troubled = {incident.replica.name for incident in incidents if not incident.disruption and not incident.crashes}
 
-    if ended := conditions.ending(status):
+    if ended := ending(status):
         conditions.adopt_ending(status, ended, job.now)
     elif job.problems and not _has_started(status, job.observed):
         conditions.finish(status, Outcome("Failed", f"{job.problems[0]}.", "InvalidSpec"), job.now, plan)
@@ -66,7 +67,7 @@ def _advance(job: Job, plan: Plan) -> None:
             launch(job, plan)
             _report_progress(job, plan)
 
-    if conditions.ending(status):
+    if ending(status):
         cleanup.clean_up(job, plan)
     _count_replicas(job, troubled)
 
@@ -76,7 +77,7 @@ def _has_started(status: TFJobStatus, observed: Observed) -> bool:
 
 
 def _report_unreadable(status: TFJobStatus, observed: Observed, problem: str, now: datetime, plan: Plan) -> None:
-    if conditions.ending(status):
+    if ending(status):
         return
     if _has_started(status, observed):
         status.message = f"The job is left as it is until its spec is mended: {problem}."
@@ -115,12 +116,11 @@ def _rejected(job: Job) -> Outcome | None:
 def _report_progress(job: Job, plan: Plan) -> None:
     if all(replica.started or replica.settled for replica in job.replicas):
         job.ledger.attempt_time = None
+    started = any(replica.started for replica in job.replicas_of(job.deciding))
     phase: Phase = "Pending"
     if job.ledger.attempt_time or any(replica.retry and replica.retry.not_before for replica in job.replicas):
         phase = "Restarting"
-    elif any(replica.started for replica in job.replicas_of(job.deciding)):
-        phase = "Running"
-    elif job.problems and job.status.phase == "Running":  # the edit may be that no role decides
+    elif started or (job.problems and job.status.phase == "Running"):  # the edit may be that no role decides
         phase = "Running"
     wait = message.describe(job)
     if wait.warning and f"{wait.text}." != job.status.message:
@@ -138,7 +138,7 @@ def _count_replicas(job: Job, troubled: set[str]) -> None:
         return up and not (replica.settled or replica.replacing or failed(replica))
 
     # The pods of a finished job get deleted, and its results must not go with them.
-    floor = job.status.replica_statuses if conditions.ending(job.status) else {}
+    floor = job.status.replica_statuses if ending(job.status) else {}
     counts = {}
     for role in job.roles.values():
         replicas, least = job.replicas_of(role), floor.get(role.name, ReplicaStatus())

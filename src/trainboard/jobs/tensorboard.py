@@ -9,7 +9,8 @@ from trainboard.api.locations import Location, holding_mount, parse_location
 from trainboard.api.meta import Json
 from trainboard.api.plan import Child, Plan
 from trainboard.api.resources import VIEWER
-from trainboard.api.roles import Role, without_nulls
+from trainboard.api.roles import Role
+from trainboard.api.templates import without_nulls
 from trainboard.api.tfjob import TensorBoardSpec, ViewerSummary, tensorboard_name
 from trainboard.jobs.state import Job
 
@@ -52,7 +53,8 @@ def viewer_spec(board: TensorBoardSpec, trainer: Role | None) -> Json:
     location = parse_location(board.log_dir)
     theirs: Json = trainer.template["spec"] if trainer else {}
     container: Json = trainer.container if trainer else {}
-    volumes: dict[object, Json] = {volume.get("name"): without_nulls(volume) for volume in [*theirs.get("volumes", ()), *board.volumes]}
+    declared = [*theirs.get("volumes", ()), *board.volumes]
+    volumes: dict[object, Json] = {volume.get("name"): without_nulls(volume) for volume in declared}
     mounts, env, env_from = list(board.volume_mounts), board.env, board.env_from
     account = board.service_account_name
 

@@ -11,9 +11,8 @@ from trainboard.api.core import Pod
 from trainboard.api.meta import Json, Object, find_condition
 from trainboard.api.plan import Notice, Plan
 from trainboard.api.resources import NOTEBOOK, VIEWER
-from trainboard.api.roles import without_nulls
+from trainboard.api.templates import declared_ports, without_nulls
 from trainboard.api.viewer import NOTEBOOK_STOP_ANNOTATION, ViewerStatus, label_value
-from trainboard.api.viewer_validation import declared_ports
 from trainboard.layers.onto_viewer import Observed, announce, keep_viewer, stamp, timestamp
 
 REWRITE_ANNOTATION = "notebooks.kubeflow.org/http-rewrite-uri"

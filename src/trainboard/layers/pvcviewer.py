@@ -11,9 +11,8 @@ from msgspec import field
 from trainboard.api.meta import Json, Model, Object
 from trainboard.api.plan import Plan
 from trainboard.api.resources import PVC_VIEWER
-from trainboard.api.roles import without_nulls
+from trainboard.api.templates import declared_ports, without_nulls
 from trainboard.api.viewer import label_value
-from trainboard.api.viewer_validation import declared_ports
 from trainboard.layers.onto_viewer import Observed, announce, failure, keep_viewer, replace_predecessor, stamp
 
 # Those of Kubeflow's notebooks, which write most of the volumes that are browsed.

@@ -11,8 +11,10 @@ import msgspec
 from trainboard.api.core import Claim
 from trainboard.api.diagnosis import quote, with_fix
 from trainboard.api.meta import Condition, Object
+from trainboard.api.phases import ENDED, LIVE, status_of
 from trainboard.api.plan import Notice, Plan, Refusal
 from trainboard.api.resources import VIEWER
+from trainboard.api.templates import claims_in
 from trainboard.api.tfjob import Phase, TFJobStatus, ViewerSummary
 from trainboard.api.training import (
     DIRECTORIES,
@@ -23,14 +25,12 @@ from trainboard.api.training import (
     run_of,
     storage_claim,
 )
-from trainboard.api.training_pods import claims_in, keep_together, replica_counts, seek_claim, single_node_claim
+from trainboard.api.training_pods import keep_together, replica_counts, seek_claim, single_node_claim
 from trainboard.api.training_validation import training_problems, training_warnings
 from trainboard.layers import training_job, training_serving
 from trainboard.layers.training_serving import NOTHING_EXPORTED, OwnImage
 
 _STARTING = "Starting its TFJob."
-_ENDED = ("Succeeded", "Failed")
-_LIVE_PHASES = ("Running", "Restarting", "Suspended")
 
 
 @dataclass(frozen=True)
@@ -47,16 +47,16 @@ def plan(stored: Object, observed: Observed, own: OwnImage, now: datetime) -> Pl
     before = (status.phase, status.reason)
     training = Training(stored.metadata, msgspec.convert(stored.spec, TrainingSpec), status)
 
-    if (job := observed.job or observed.departed) and not status.job_uid and status.phase not in _ENDED:
+    if (job := observed.job or observed.departed) and not status.job_uid and status.phase not in ENDED:
         status.job_uid = job.metadata.uid
     if status.job_uid:
         _follow(training, observed, now, plan)
         _serve(training, observed, own, plan)
-    elif status.phase not in _ENDED:
+    elif status.phase not in ENDED:
         _start(training, observed, now, plan)
 
     if (status.phase, status.reason) != before and status.reason:
-        fine = status.reason in ("Succeeded", "Starting", *_LIVE_PHASES)
+        fine = status.reason in ("Succeeded", "Starting", *LIVE)
         plan.notices.append(Notice("Normal" if fine else "Warning", status.reason, status.message))
     plan.status = status.to_json()
     return plan
@@ -118,24 +118,21 @@ def _follow(training: Training, observed: Observed, now: datetime, plan: Plan) -
     status = training.status
     seen = (job for job in (observed.job, observed.departed) if job and job.metadata.uid == status.job_uid)
     job = next(seen, None)
-    theirs = msgspec.convert(job.status if job else {}, TFJobStatus)
+    theirs = status_of(job) if job else TFJobStatus()
     alive = job is not None and job is observed.job and not job.metadata.deleting
 
     status.tensorboard = theirs.tensorboard if alive else None
-    if job and status.phase not in _ENDED:
+    if job and status.phase not in ENDED:
         _mirror(status, theirs, job.metadata.annotations.get(training_job.TOGETHER_ANNOTATION, ""))
     if job and alive:
         plan.patches += filter(None, [training_job.forwarded(training, job)])
-    elif status.phase not in _ENDED:
+    elif status.phase not in ENDED:
         fix = f"to go on from its checkpoints, submit it again with --resume, or with spec.run: {status.run}"
         _fail(status, "JobDeleted", f"Its TFJob was deleted, and is not made again; {fix}.", now)
 
 
 def _mirror(status: TrainingStatus, job: TFJobStatus, together_for: str) -> None:
-    # Kubeflow's operator writes conditions and no phase.
-    true = [each for each in job.conditions if each.status == "True" and each.type in (*_LIVE_PHASES, *_ENDED)]
-    phase = job.phase or (msgspec.convert({"phase": true[-1].type}, TFJobStatus).phase if true else None) or "Pending"
-    message = job.message or (true[-1].message if true else _STARTING)
+    phase, message = job.phase or "Pending", job.message or _STARTING
     if phase == "Suspended":
         message = "Suspended, until it is resumed or its queue admits it."
     elif together_for and "cannot be scheduled" in message:
@@ -174,5 +171,5 @@ def _enter(status: TrainingStatus, phase: Phase, reason: str, message: str) -> N
 
 def _fail(status: TrainingStatus, reason: str, message: str, now: datetime) -> None:
     _enter(status, "Failed", reason, message)
-    past = [condition for condition in status.conditions if condition.type not in _LIVE_PHASES]
+    past = [condition for condition in status.conditions if condition.type not in LIVE]
     status.conditions, status.completion_time = [*past, Condition("Failed", "True", reason, message, now, now)], now

@@ -8,8 +8,9 @@ from trainboard.api.locations import Location, literal
 from trainboard.api.meta import Json, Object
 from trainboard.api.plan import Child, Patch
 from trainboard.api.resources import TFJOB
+from trainboard.api.templates import volume_for
 from trainboard.api.training import DATA, TRAINING_LABEL, Directory, Training, base_template, path_under
-from trainboard.api.training_pods import job_spec, volume_for
+from trainboard.api.training_pods import job_spec
 
 DATA_PATH = "/trainboard/data"
 CLAIMS_PATH = "/trainboard/claims"

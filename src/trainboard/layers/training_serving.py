@@ -12,10 +12,10 @@ from trainboard.api.locations import Location, literal, parse_location
 from trainboard.api.meta import Json, Object
 from trainboard.api.plan import Child
 from trainboard.api.resources import VIEWER
-from trainboard.api.roles import without_nulls
+from trainboard.api.templates import volume_for, without_nulls
 from trainboard.api.tfjob import ViewerSummary, tensorboard_name
 from trainboard.api.training import EXPORT_LAYOUT, TRAINING_LABEL, Training, base_template, path_under, serving_name
-from trainboard.api.training_pods import prefer_beside, seek_claim, single_node_claim, volume_for
+from trainboard.api.training_pods import prefer_beside, seek_claim, single_node_claim
 from trainboard.api.viewer import pod_labels
 
 NOTHING_EXPORTED = "Nothing was exported"

@@ -13,6 +13,7 @@ from functools import partial
 
 from trainboard.api.errors import ClusterError, InputError, JobFailed, TrainboardError, WaitTimeout
 from trainboard.api.meta import Json, Metadata
+from trainboard.api.phases import ENDED, status_of
 from trainboard.api.resources import TFJOB
 from trainboard.api.tfjob import TFJobStatus
 from trainboard.api.training_pods import keep_together, single_node_claim
@@ -136,7 +137,7 @@ async def _attach(cluster: Cluster, draft: Found, progress: Progress) -> Metadat
     """The job from an earlier try of this step. One that has failed makes way, so that there are never two."""
     if (found := await _own_job(cluster, draft)) is None:
         return None
-    status = jobs.status_of(found.object)
+    status = status_of(found.object)
     if status.phase == "Failed" or found.metadata.deleting:
         progress(f"Replacing {found} from an earlier try. {status.message}")
         await objects.delete(cluster, found, progress=progress)
@@ -201,7 +202,7 @@ async def _stop(cluster: Cluster, draft: Found, progress: Progress) -> None:
     try:
         async with asyncio.timeout(_STOP_SECONDS):
             found = await _own_job(cluster, draft)
-            if found is None or jobs.status_of(found.object).phase in jobs.ENDED:
+            if found is None or status_of(found.object).phase in ENDED:
                 return
             await cluster.kube.patch(TFJOB, *found.metadata.key, _suspension(True))
         news = f"Suspended the job {name}. A retry of this step resumes it."

@@ -19,9 +19,10 @@ from trainboard.api.meta import Json
 from trainboard.api.names import child_name
 from trainboard.api.resources import TFJOB
 from trainboard.api.roles import Role, deciding_role, roles_of
+from trainboard.api.templates import volume_for
 from trainboard.api.tfjob import TRAINING_CONTAINER, TFJobSpec
 from trainboard.api.training import DIRECTORIES, LOG, TrainingPolicy, TrainingSpec
-from trainboard.api.training_pods import job_spec, volume_for
+from trainboard.api.training_pods import job_spec
 
 STEP_ANNOTATION = "trainboard.dev/step"
 

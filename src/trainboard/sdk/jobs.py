@@ -12,28 +12,15 @@ import msgspec
 from trainboard.api.core import Event, Pod
 from trainboard.api.errors import ClusterError, JobFailed, WaitTimeout
 from trainboard.api.meta import Metadata, Object
+from trainboard.api.phases import ENDED, status_of
 from trainboard.api.resources import EVENT, POD, TFJOB, Resource
+from trainboard.api.templates import claims_in
 from trainboard.api.tfjob import JOB_NAME_LABEL, TFJobStatus
-from trainboard.jobs.conditions import ending
 from trainboard.sdk.connection import Cluster, Progress, quietly
 from trainboard.sdk.watching import next_change, watching
 
-ENDED = ("Succeeded", "Failed")
-
 _PATIENCE_SECONDS = 15
 _NO_OPERATOR = "No operator has picked the job up. Run `trainboard doctor` to see why."
-
-
-def status_of(job: Object) -> TFJobStatus:
-    """With a phase even where Kubeflow's operator, which writes only conditions, runs the job."""
-    status = msgspec.convert(job.status, TFJobStatus)
-    if status.phase is None:
-        true = [condition for condition in status.conditions if condition.status == "True"]
-        latest = ending(status) or (true[-1] if true else None)
-        known = latest and latest.type in ("Running", "Restarting", "Suspended", *ENDED)
-        fields = {"phase": latest.type if latest and known else "Pending", "message": latest.message if latest else ""}
-        status = msgspec.convert(job.status | fields, TFJobStatus)
-    return status
 
 
 async def statuses(cluster: Cluster, job: Metadata, kind: Resource = TFJOB) -> AsyncGenerator[TFJobStatus]:
@@ -101,8 +88,7 @@ def failure_of(name: str, status: TFJobStatus) -> JobFailed:
 
 def claims_of(job: Object) -> list[str]:
     templates = (role.get("template", {}) for role in job.spec.get("tfReplicaSpecs", {}).values())
-    volumes = (volume for template in templates for volume in template.get("spec", {}).get("volumes", ()))
-    return sorted({source["claimName"] for volume in volumes if (source := volume.get("persistentVolumeClaim"))})
+    return sorted({claim for template in templates for claim in claims_in(template)})
 
 
 async def pods_of(cluster: Cluster, job: Metadata) -> list[Pod]:

@@ -13,6 +13,7 @@ import msgspec
 
 from trainboard.api.errors import Conflict, Forbidden, InputError, KindMissing, NotFound
 from trainboard.api.meta import Json, Metadata, Object, Stub
+from trainboard.api.phases import ENDED
 from trainboard.api.resources import NOTEBOOK, TFJOB, TRAINING, VIEWER, Resource
 from trainboard.api.viewer import NOTEBOOK_STOP_ANNOTATION, use_patch
 from trainboard.sdk.connection import Cluster, Progress, quietly
@@ -80,7 +81,7 @@ async def list_all(cluster: Cluster, kind: Resource, *, all_namespaces: bool = F
 
 
 async def set_suspended(cluster: Cluster, found: Found, suspended: bool) -> None:
-    if found.resource != VIEWER and (phase := found.manifest.get("status", {}).get("phase")) in ("Succeeded", "Failed"):
+    if found.resource != VIEWER and (phase := found.manifest.get("status", {}).get("phase")) in ENDED:
         raise InputError(f"{found} has already {phase.lower()}. To run it again, submit it with --replace.")
     now, owner = datetime.now(UTC), found.metadata.controller
     if found.resource == VIEWER and owner and owner.kind == NOTEBOOK.kind:  # whose Viewer follows its annotation

@@ -10,10 +10,10 @@ import msgspec
 from trainboard.api.core import Pod
 from trainboard.api.diagnosis import describe_exit, diagnose
 from trainboard.api.meta import Object
+from trainboard.api.phases import ENDED, status_of
 from trainboard.api.tfjob import TFJob, TFJobSpec
 from trainboard.jobs.settings import JobSettings
 from trainboard.jobs.state import Job, Observed, Replica
-from trainboard.sdk.jobs import ENDED, status_of
 
 
 @dataclass(frozen=True)

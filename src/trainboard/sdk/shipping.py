@@ -8,7 +8,7 @@ from importlib import resources
 
 from trainboard.api.locations import Location, literal
 from trainboard.api.meta import Json
-from trainboard.api.training_pods import volume_for
+from trainboard.api.templates import volume_for
 from trainboard.local.conventions import CODE_VOLUME, PYTHON_ANNOTATION
 from trainboard.sdk.packing import Code
 

@@ -12,6 +12,7 @@ import msgspec
 from trainboard.api.errors import ClusterError, InputError, NotFound, WaitTimeout
 from trainboard.api.locations import parse_location
 from trainboard.api.meta import Json, Metadata, Object
+from trainboard.api.phases import ENDED
 from trainboard.api.resources import CLAIM, TFJOB, TRAINING
 from trainboard.api.tfjob import ViewerSummary
 from trainboard.api.training import TrainingSpec, TrainingStatus, storage_of
@@ -19,7 +20,6 @@ from trainboard.sdk import objects
 from trainboard.sdk.connection import Cluster, Progress, quietly
 from trainboard.sdk.copying import Meter, as_trainer, parts_of, unmetered
 from trainboard.sdk.file_server import file_server
-from trainboard.sdk.jobs import ENDED
 from trainboard.sdk.objects import Found
 from trainboard.sdk.submit import submit
 from trainboard.sdk.training_request import Training

@@ -15,6 +15,7 @@ from trainboard.api.diagnosis import with_fix
 from trainboard.api.meta import Condition, Json, Object, Stub, find_condition
 from trainboard.api.plan import Child, Notice, Plan, Refusal, Update
 from trainboard.api.resources import DEPLOYMENT, SECRET, Resource
+from trainboard.api.templates import claims_in
 from trainboard.api.viewer import (
     VOLUME_ROLE_LABEL,
     Placement,
@@ -29,7 +30,6 @@ from trainboard.viewers.health import earlier_pod, health
 from trainboard.viewers.pod import pod_template
 from trainboard.viewers.settings import ViewerSettings
 from trainboard.viewers.state import State
-from trainboard.viewers.storage import claims_of
 from trainboard.viewers.types import Resolved, Unrunnable, resolve
 from trainboard.viewers.workload import REQUEST_ANNOTATION, REVISION_ANNOTATION, Deployment
 
@@ -64,7 +64,7 @@ def plan(item: Object, observed: Observed, settings: ViewerSettings, now: dateti
     result, viewer = ViewerPlan(), resolved.viewer
     status = _endpoint(resolved, observed.key)
     template = pod_template(resolved, status.token.secret if status.token else None, settings)
-    claims = claims_of(template)
+    claims = sorted(claims_in(template))
 
     use = idle.judge(resolved, observed.reading, observed.peers, settings.max_num_viewers, now)
     spot = placement.Verdict() if use.stop else _place(resolved, claims, observed, settings, now)

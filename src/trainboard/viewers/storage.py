@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from trainboard.api.locations import Location, holding_mount
 from trainboard.api.meta import Json
-from trainboard.api.names import child_name
+from trainboard.api.templates import volume_for
 from trainboard.viewers.templates import program_of
 
 MOUNTS = "/volumes"
@@ -15,10 +15,6 @@ MOUNTS = "/volumes"
 def mount_locations(template: Json, locations: Mapping[str, Location], *, writable: bool) -> dict[str, str]:
     """Adds to the template what the locations need. Returns each one as the program must spell it."""
     return {name: _mount(template, location, writable) for name, location in locations.items()}
-
-
-def claims_of(template: Json) -> list[str]:
-    return sorted({claim for volume in template["spec"].get("volumes", []) if (claim := _claim(volume))})
 
 
 def _mount(template: Json, location: Location, writable: bool) -> str:
@@ -31,23 +27,8 @@ def _mount(template: Json, location: Location, writable: bool) -> str:
         root = f"{MOUNTS}/{location.host}"
         path = f"{root}/{location.path}".rstrip("/")
         if all(mount["mountPath"] != root for mount in mounts):
-            mounts.append({"name": _volume_for(template, location.host), "mountPath": root})
+            mounts.append({"name": volume_for(template, location.host), "mountPath": root})
     # On the mount and not on the claim, as some drivers cannot attach a volume in two modes.
     if not writable and (held := holding_mount(path, mounts)):
         held[0]["readOnly"] = True
     return path
-
-
-def _volume_for(template: Json, claim: str) -> str:
-    """The template's own volume if it has one, since a pod that names a claim twice never starts."""
-    volumes = template["spec"].setdefault("volumes", [])
-    name: str | None = next((volume["name"] for volume in volumes if _claim(volume) == claim), None)
-    if name is None:
-        name = child_name(claim, "-claim")
-        volumes.append({"name": name, "persistentVolumeClaim": {"claimName": claim}})
-    return name
-
-
-def _claim(volume: Json) -> str | None:
-    claim: str | None = volume.get("persistentVolumeClaim", {}).get("claimName")
-    return claim

@@ -13,10 +13,11 @@ from ruamel.yaml.constructor import SafeConstructor
 
 from trainboard.api.locations import Location, literal
 from trainboard.api.meta import Json
-from trainboard.api.validation import Problem
+from trainboard.api.problems import Problem
+from trainboard.api.templates import template_problem
 from trainboard.api.viewer import Viewer, VolumeRole
 from trainboard.api.viewer_type import ViewerTypeSpec
-from trainboard.api.viewer_validation import locations_of, template_problem, viewer_problems
+from trainboard.api.viewer_validation import locations_of, viewer_problems
 from trainboard.viewers.templates import overlay, program_of
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import msgspec
 
 from trainboard.api.meta import Json, Metadata, Object
+from trainboard.api.phases import status_of
 from trainboard.api.viewer import LAYERS, ViewerSpec, origin, public_name, read_status
 from trainboard.api.viewer_validation import sources_of
-from trainboard.sdk import jobs
 from trainboard.sdk.viewers import is_current
 
 _MODEL_SERVERS = ("serving", "savedmodel")
@@ -23,7 +23,7 @@ class State(NamedTuple):
 
 
 def job_row(job: Object) -> Json:
-    status = jobs.status_of(job)
+    status = status_of(job)
     roles = {name: role.get("replicas", 1) for name, role in job.spec.get("tfReplicaSpecs", {}).items()}
     counts = status.replica_statuses.values()
     waiting = "" if job.status else "Waiting for the operator; `trainboard doctor` tells whether it runs"

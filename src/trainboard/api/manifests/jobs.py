@@ -6,9 +6,10 @@ import msgspec
 
 from trainboard.api.manifests.report import Report
 from trainboard.api.meta import Json
+from trainboard.api.problems import Path
 from trainboard.api.roles import canonical_role
 from trainboard.api.tfjob import TFJob
-from trainboard.api.validation import Path, job_problems, job_warnings, tensorboard_problems
+from trainboard.api.validation import job_problems, job_warnings, tensorboard_problems
 
 ROLES_PATH: Path = ("spec", "tfReplicaSpecs")
 

@@ -11,7 +11,7 @@ from trainboard.api.manifests import jobs, trainings, viewers
 from trainboard.api.manifests.models import ANYTHING, model
 from trainboard.api.manifests.report import Report
 from trainboard.api.meta import Json
-from trainboard.api.validation import Path
+from trainboard.api.problems import Path
 
 CORE_KINDS = {"ConfigMap", "PersistentVolumeClaim", "Pod", "Secret", "Service", "ServiceAccount"}
 _HEAD = {"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": model("V1ObjectMeta")}

@@ -15,7 +15,7 @@ from ruamel.yaml.scanner import Scanner
 from trainboard.api.manifests.encoding import json_as_yaml
 from trainboard.api.manifests.scalars import resolve, unfilled
 from trainboard.api.manifests.tree import Budget, Node, Unreadable
-from trainboard.api.validation import Path, Problem
+from trainboard.api.problems import Path, Problem
 
 _STANDARD = "tag:yaml.org,2002:"
 _RESOLVED_TAGS = {_STANDARD + name for name in ("int", "float", "bool", "null")}

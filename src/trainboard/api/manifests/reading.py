@@ -138,7 +138,7 @@ def _check_head(root: Node, report: Report) -> None:
         if form.fullmatch(text := root.text_of(name)):
             continue
         if text:
-            report.problem((name,), unfilled(text) or f"{shown(text)} has a stray character; write it like {example}")
+            report.problem((name,), unfilled(text) or f"{shown(text)} has a stray character; an example is {example}")
         elif written := closest(name, root.fields.keys() - {name}):
             report.problem((written,), f"unknown field; did you mean {name}?")
         else:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from trainboard.api.errors import InputError
 from trainboard.api.manifests.tree import Node
-from trainboard.api.validation import Path, Problem
+from trainboard.api.problems import Path, Problem
 
 MOST_PROBLEMS = 50
 

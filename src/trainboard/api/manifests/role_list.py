@@ -12,9 +12,9 @@ from trainboard.api.manifests.jobs import ROLES_PATH
 from trainboard.api.manifests.report import Report
 from trainboard.api.manifests.spelling import did_you_mean, shown
 from trainboard.api.meta import Json, Model
+from trainboard.api.problems import Path
 from trainboard.api.roles import BadTemplate, canonical_role, read_role
 from trainboard.api.tfjob import DEFAULT_PORT, PORT_NAME, TRAINING_CONTAINER, Count, ReplicaSpec, TensorBoardSpec
-from trainboard.api.validation import Path
 
 _DEFAULT_IMAGE = "tensorflow/tensorflow:1.3.0"
 _TYPES = ("MASTER", "WORKER", "PS")

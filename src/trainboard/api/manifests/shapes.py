@@ -13,7 +13,7 @@ from trainboard.api.manifests.spelling import closest, folded, shown
 from trainboard.api.manifests.tree import Node
 from trainboard.api.manifests.values import BadValue, scalar
 from trainboard.api.meta import Json
-from trainboard.api.validation import Path
+from trainboard.api.problems import Path
 
 # What a field holds, by its name, where our types say no more than `Json` or `list[Json]`.
 _KUBERNETES_FIELDS = {

@@ -6,9 +6,9 @@ import msgspec
 
 from trainboard.api.manifests.report import Report
 from trainboard.api.meta import Json
+from trainboard.api.problems import Path
 from trainboard.api.training import Training
 from trainboard.api.training_validation import training_problems, training_warnings
-from trainboard.api.validation import Path
 
 ADVICE: dict[Path, str] = {
     ("spec", "tfreplicaspecs"): "it is a field of a TFJob; a Training has workers, parameterServers and podTemplate",

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import date
 from enum import Enum
 
-from trainboard.api.validation import Path, Problem
+from trainboard.api.problems import Path, Problem
 
 SIZE_LIMIT = 3 * 1024 * 1024  # bytes; the API server takes no larger request
 DEPTH_LIMIT = 64

@@ -15,11 +15,12 @@ from trainboard.api.errors import InputError, NotFound
 from trainboard.api.failures import describe_failure
 from trainboard.api.manifests import to_yaml
 from trainboard.api.meta import Json, Object
+from trainboard.api.phases import status_of
 from trainboard.api.resources import EVENT, POD, TFJOB, TRAINING, VIEWER, Resource
 from trainboard.api.tfjob import JOB_NAME_LABEL, tensorboard_name
 from trainboard.kube import Informer
 from trainboard.kube.store import T
-from trainboard.sdk import jobs, objects
+from trainboard.sdk import objects
 from trainboard.sdk.logs import stream_logs
 from trainboard.sdk.replicas import replicas_of
 from trainboard.sdk.watching import in_background, next_change
@@ -126,7 +127,7 @@ def _describe(job: Object, pods: list[Pod], events: list[Event], viewers: list[O
         ],
         "failures": [
             {"time": each.time, "replica": each.replica, "summary": describe_failure(each), "output": each.output}
-            for each in jobs.status_of(job).failures
+            for each in status_of(job).failures
         ],
         "events": [{"time": e.time, "type": e.type, "reason": e.reason, "message": e.message} for e in recent],
         "viewers": [viewer_row(each) for each in viewers if (by := each.metadata.controller) and by.uid in owners],

@@ -1,0 +1,31 @@
+"""Something wrong with one field of a manifest."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+import msgspec
+
+Path = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: Path  # from the top of the manifest
+    message: str
+
+    def __str__(self) -> str:
+        field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path).lstrip(".")
+        return f"{field}: {self.message}" if field else self.message
+
+
+def shape_problem(value: object, shape: type, path: Path = ()) -> Problem | None:
+    """The first place where a value, which is at `path`, does not fit a type."""
+    try:
+        msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        message, _, where = str(error).partition(" - at `$")
+        steps = (int(step) if step.isdecimal() else step for step in re.findall(r"\w+", where))
+        return Problem((*path, *steps), message[:1].lower() + message[1:])
+    return None

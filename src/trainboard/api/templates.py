@@ -1,0 +1,145 @@
+"""Pod templates, which stay plain JSON so that every field passes through."""
+
+from __future__ import annotations
+
+import msgspec
+from msgspec import field
+
+from trainboard.api.meta import Json, Model
+from trainboard.api.names import child_name
+from trainboard.api.problems import Path, Problem, shape_problem
+
+
+def without_nulls(value: Json) -> Json:
+    """A copy without null fields, which Kubernetes treats as absent. kubectl prints them, and people paste them."""
+
+    def clean(item: object) -> object:
+        if isinstance(item, dict):
+            return without_nulls(item)
+        return [clean(member) for member in item] if isinstance(item, list) else item
+
+    return {name: clean(item) for name, item in value.items() if item is not None}
+
+
+def claims_in(template: Json) -> list[str]:
+    volumes = template.get("spec", {}).get("volumes", ())
+    return list(dict.fromkeys(filter(None, map(_claim, volumes))))
+
+
+def volume_for(template: Json, claim: str) -> str:
+    """The name of the template's volume for a claim, added if need be. A pod that names a claim twice never starts."""
+    volumes = template["spec"].setdefault("volumes", [])
+    name: str | None = next((volume["name"] for volume in volumes if _claim(volume) == claim), None)
+    if name is None:
+        name = child_name(claim, "-claim")
+        volumes.append({"name": name, "persistentVolumeClaim": {"claimName": claim}})
+    return name
+
+
+def template_problem(template: Json, path: Path) -> Problem | None:
+    return shape_problem(without_nulls(template), TemplateShape, path)
+
+
+def declared_ports(template: Json) -> list[tuple[str, int]]:
+    """The names and numbers of a template's ports, in order. One that cannot be read has none."""
+    try:
+        containers = msgspec.convert(without_nulls(template), TemplateShape).spec.containers
+    except msgspec.ValidationError:
+        return []
+    return [(port.name, port.container_port) for container in containers for port in container.ports]
+
+
+def _claim(volume: Json) -> str | None:
+    claim: str | None = (volume.get("persistentVolumeClaim") or {}).get("claimName")
+    return claim
+
+
+class _Named(Model):
+    name: str
+
+
+class _Variable(_Named):
+    value: str = ""
+
+
+class _Mount(_Named):
+    mount_path: str
+
+
+class _Port(Model):
+    container_port: int
+    name: str = ""
+
+
+class _Resources(Model):
+    requests: Json = {}
+    limits: Json = {}
+
+
+class ContainerShape(Model):
+    name: str = ""
+    image: str = ""
+    command: list[str] = []
+    args: list[str] = []
+    env: list[_Variable] = []
+    env_from: list[Json] = []
+    ports: list[_Port] = []
+    volume_mounts: list[_Mount] = []
+    resources: _Resources | None = None
+    security_context: Json = {}
+
+
+class _InitContainer(ContainerShape):
+    name: str
+
+
+class _Claim(Model):
+    claim_name: str
+
+
+class _Volume(_Named):
+    persistent_volume_claim: _Claim | None = None
+
+
+class _Term(Model):
+    match_fields: list[Json] = []
+
+
+class _NodeSelector(Model):
+    node_selector_terms: list[_Term] = []
+
+
+class _NodeAffinity(Model):
+    required_during_scheduling_ignored_during_execution: _NodeSelector | None = None
+
+
+class _PodAffinity(Model):
+    required_during_scheduling_ignored_during_execution: list[Json] = []
+    preferred_during_scheduling_ignored_during_execution: list[Json] = []
+
+
+class _Affinity(Model):
+    node_affinity: _NodeAffinity | None = None
+    pod_affinity: _PodAffinity | None = None
+
+
+class _PodSpec(Model):
+    containers: list[ContainerShape] = []
+    init_containers: list[_InitContainer] = []
+    volumes: list[_Volume] = []
+    tolerations: list[Json] = []
+    image_pull_secrets: list[_Named] = []
+    affinity: _Affinity | None = None
+    security_context: Json = {}
+
+
+class _Metadata(Model):
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+
+
+class TemplateShape(Model):
+    """The parts that Viewers and Trainings read or add to. The API server judges the rest, when it gets the pod."""
+
+    metadata: _Metadata = field(default_factory=_Metadata)
+    spec: _PodSpec = field(default_factory=_PodSpec)
