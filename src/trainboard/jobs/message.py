@@ -16,6 +16,11 @@ class Wait:
     text: str  # without a full stop
     replica: str = ""
     warning: str = ""  # the reason for a Warning event, where someone should act
+    cause: str = ""  # how the text ends, if it starts with the replicas that it is about
+
+    def is_news_after(self, message: str) -> bool:
+        """One more replica with the same trouble is none."""
+        return not message.endswith(f"{self.cause or self.text}.")
 
 
 def describe(job: Job) -> Wait:
@@ -62,4 +67,4 @@ def _trouble(job: Job, replica: Replica) -> Trouble | None:
 def _tell(name: str, trouble: Trouble | None, others: int = 0) -> Wait:
     assert trouble is not None
     who = f"{name} (and {others} more)" if others else name
-    return Wait(f"{who} {trouble.message}", name, trouble.reason if trouble.fault else "")
+    return Wait(f"{who} {trouble.message}", name, trouble.reason if trouble.fault else "", trouble.message)

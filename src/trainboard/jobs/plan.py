@@ -123,7 +123,7 @@ def _report_progress(job: Job, plan: Plan) -> None:
     elif started or (job.problems and job.status.phase == "Running"):  # the edit may be that no role decides
         phase = "Running"
     wait = message.describe(job)
-    if wait.warning and f"{wait.text}." != job.status.message:
+    if wait.warning and wait.is_news_after(job.status.message):
         plan.notices.append(Notice("Warning", wait.warning, f"{wait.text}."))
     conditions.enter(job.status, phase, f"{wait.text}.", job.now)
 

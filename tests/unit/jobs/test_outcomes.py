@@ -64,6 +64,14 @@ def test_conditions_and_counts_through_a_jobs_life():
     assert (scene.phase, scene.status["conditions"]) == ("Succeeded", ended)
 
 
+def test_replicas_that_are_stuck_for_one_cause_share_one_event():
+    scene = Scene(tfjob(Worker=role(replicas=3))).settle()
+    for index in (2, 0, 1):
+        scene.condition(f"j-worker-{index}", "PodScheduled", "False", "Unschedulable", "Insufficient cpu").settle()
+    assert "(and 2 more)" in scene.message
+    assert [notice.type for notice in scene.notices] == ["Warning"]
+
+
 def test_a_sidecar_does_not_delay_success():
     scene = running(tfjob(Worker=role(pod={"sidecars": [{"name": "proxy", "image": "i"}]})))
     assert scene.exit("j-worker-0", 0, sidecar=True).settle().phase == "Succeeded"
