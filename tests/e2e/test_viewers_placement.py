@@ -136,7 +136,8 @@ async def test_a_viewer_neither_binds_a_claim_nor_keeps_a_deleted_one(space, clu
         assert (await space.get(CLAIM, "lazy"))["status"]["phase"] == "Pending"
 
         await space.create(POD, "writer", spec=trainer(cluster, "lazy"))
-        await space.ready("site", says="Following pod writer")
+        await reaches(space, POD, "writer", "Running", timeout=120)
+        await ready_on(space, "site", (await space.get(POD, "writer"))["spec"]["nodeName"])
         await space.delete(POD, "writer")
         await space.delete(CLAIM, "lazy")
         await space.gone(CLAIM, "lazy")

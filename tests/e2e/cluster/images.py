@@ -3,7 +3,7 @@
 The host image is almost empty, so that gigabytes of TensorFlow are never copied. Every container gets some of this
 machine's folders, read-only, under /.host, where no real image looks. Only the host image has links that lead there
 from the folders' usual paths. A volume hides the links beneath it: with the checkout in /tmp, a pod that mounts its
-own /tmp loses the checkout.
+own /tmp loses the checkout, though it still finds Python.
 """
 
 import sys
@@ -26,7 +26,7 @@ def write_built_in(folder: Path) -> None:
     with archives.image(folder / "pause.tar", PAUSE_IMAGE, {"Entrypoint": ["/bin/busybox", "sleep", "9999d"]}) as layer:
         add_busybox(layer)
 
-    environment = [f"PATH={sys.prefix}/bin:{tools.SYSTEM_PATH}", "LANG=C.UTF-8"]
+    environment = [f"PATH={sys.prefix}/bin:{HOST}{sys.prefix}/bin:{tools.SYSTEM_PATH}", "LANG=C.UTF-8"]
     with archives.image(folder / "host.tar", HOST_IMAGE, {"Env": environment}) as layer:
         add_basics(layer)
         for shown in _host_folders():
