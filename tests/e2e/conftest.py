@@ -5,7 +5,8 @@
     pytest tests/e2e --kubeconfig FILE --host-image IMAGE  uses another cluster, such as kind's, and installs into it
 
 Tests run side by side, so each keeps to its namespace, and puts that in the name of anything cluster-scoped. One that
-disturbs others (it loses or taints a node, changes a CRD, or restarts the operator) is marked `exclusive`.
+disturbs others (it loses or taints a node, changes a CRD, or restarts the operator) is marked `exclusive`. So is one
+that holds the product to a time limit, which three trainings on the same cores could break.
 """
 
 import hashlib
@@ -37,7 +38,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "exclusive: disturbs other end-to-end tests, so it has the cluster to itself")
+    config.addinivalue_line("markers", "exclusive: disturbs other tests or is timed, so it has the cluster to itself")
     config.stash[_AT_END] = ExitStack()
     if bool(config.option.kubeconfig) != bool(config.option.host_image):
         raise pytest.UsageError("--kubeconfig and --host-image go together.")

@@ -22,6 +22,7 @@ def role(cluster):
     return functools.partial(tfjobs.role, image=cluster.host_image)
 
 
+@pytest.mark.exclusive
 @pytest.mark.parametrize(
     ("wrong", "cause"),
     [
@@ -41,6 +42,7 @@ async def test_the_cause_is_named_and_the_startup_timeout_gives_up(kube, namespa
     await job.left_with()
 
 
+@pytest.mark.exclusive
 async def test_a_disk_that_is_attached_elsewhere_is_named(cluster, kube, namespace, role):
     def on(node):
         mounted = on_claim()

@@ -85,6 +85,7 @@ async def test_the_other_types_run_under_the_restricted_profile(space, runs):
     assert [file.name for file in runs.rglob("*")] == ["new", "a.txt"]
 
 
+@pytest.mark.exclusive
 async def test_what_the_kubelet_cannot_start_is_named_in_time(space, cluster):
     def running(*command, **container):
         return {"type": "custom", "podTemplateSpec": {"spec": {"containers": [{"command": command, **container}]}}}

@@ -145,6 +145,7 @@ async def test_a_viewer_neither_binds_a_claim_nor_keeps_a_deleted_one(space, clu
         await space.kube.delete(STORAGE_CLASS, None, space.name)
 
 
+@pytest.mark.exclusive
 async def test_a_viewer_steps_aside_on_read_write_once_pod(space, cluster, disk):
     await disk("solo", "ReadWriteOncePod")
     await space.viewer("site", **quick(path="pvc://solo"))
