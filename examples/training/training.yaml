@@ -3,7 +3,7 @@
 #   python examples/training/prepare.py /tmp/digits
 #   trainboard run --local examples/training/training.yaml --code examples/training --detach
 #   trainboard cp --local /tmp/digits pvc://sets/digits
-#   trainboard resume --local digits && trainboard logs --local -f digits
+#   trainboard resume --local classifier && trainboard logs --local -f classifier
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -17,7 +17,7 @@ spec:
 apiVersion: trainboard.dev/v1alpha1
 kind: Training
 metadata:
-  name: digits
+  name: classifier
 spec:
   command: [python, fit.py, "--out=$(EXPORT_DIR)"]
   workers: 2
