@@ -57,8 +57,11 @@ async def test_workers_share_a_disk_and_their_files_get_in_and_out(cluster, kube
     flags = ["--workers=2", f"--image={cluster.host_image}", f"--storage-class={namespace}", "--server=savedmodel"]
     result = await user("train", tmp_path / "code/meet.py", "--data", tmp_path / "data", *flags)
 
-    for index in range(2):
-        assert f"[worker-{index}] shm {2 << 30} data digits False" in result.stdout
+    async def both_reported():  # the job ends with worker 0, and a busy kubelet can be slow to report the other
+        log = (await user("logs", "meet")).stdout
+        return all(f"[worker-{index}] shm {2 << 30} data digits False" in log for index in range(2))
+
+    await eventually(both_reported, 60)
     pods = await kube.list(POD, namespace, labels=f"{JOB_NAME_LABEL}=meet")
     assert len({pod["spec"]["nodeName"] for pod in pods}) == 1
     assert "Nothing was exported: pvc://meet-storage/" in result.stderr, result.stderr

@@ -95,6 +95,12 @@ def training_container(pod: Pod) -> str:
     return TRAINING_CONTAINER if TRAINING_CONTAINER in names else names[0]
 
 
+def may_print(pod: Pod) -> bool:
+    """Its training container has not ended. One shown as waiting may be running, as the kubelet reports late."""
+    ended = any(each.terminated for each in pod.status.container_statuses if each.name == training_container(pod))
+    return bool(pod.spec.node_name) and not (ended or pod.finished or pod.metadata.deleting)
+
+
 @dataclass
 class _Source:
     """One container of one replica. It outlives the pod, since a replacement has the same name."""
@@ -146,7 +152,7 @@ class _Reader:
             if "PS" not in status.replica_statuses:  # with parameter servers, workers never end by themselves
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_STRAGGLER_SECONDS):
-                        while any((found := self._container_of(s)) and found[1].running for s in self._discover()):
+                        while any(map(may_print, filter(self._chosen, self._own_pods()))):
                             await asyncio.sleep(0.1)
 
     async def _follow_all(self) -> None:
