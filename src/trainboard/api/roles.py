@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from trainboard.api.meta import Json, Model
 from trainboard.api.names import child_name
 from trainboard.api.problems import Path, shape_problem
-from trainboard.api.templates import without_nulls
+from trainboard.api.templates import ResourcesShape, without_nulls
 from trainboard.api.tfjob import (
     DEFAULT_PORT,
     PORT_NAME,
@@ -31,18 +31,13 @@ class _Port(Model):
     protocol: str = ""
 
 
-class _Resources(Model):
-    requests: Json = {}
-    limits: Json = {}
-
-
 class _Container(Model):
     name: str
     ports: list[_Port] = []
     env: list[Json] = []
     env_from: list[Json] = []
     volume_mounts: list[Json] = []
-    resources: _Resources | None = None
+    resources: ResourcesShape | None = None
     security_context: Json = {}
 
 

@@ -71,7 +71,7 @@ class _Port(Model):
     name: str = ""
 
 
-class _Resources(Model):
+class ResourcesShape(Model):
     requests: Json = {}
     limits: Json = {}
 
@@ -85,7 +85,7 @@ class ContainerShape(Model):
     env_from: list[Json] = []
     ports: list[_Port] = []
     volume_mounts: list[_Mount] = []
-    resources: _Resources | None = None
+    resources: ResourcesShape | None = None
     security_context: Json = {}
 
 
