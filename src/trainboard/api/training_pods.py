@@ -39,16 +39,17 @@ def replica_counts(spec: TrainingSpec) -> dict[str, int]:
     return {role: count for role, count in counts.items() if count}
 
 
-def single_node_claim(template: Json, claims: Iterable[Claim]) -> Claim | None:
-    """One of the template's claims that pods on two nodes cannot use together."""
+def single_node_claims(template: Json, claims: Iterable[Claim]) -> list[str]:
+    """The names of those of the template's claims that pods on two nodes cannot use together."""
+    mounts = [mount for each in template["spec"]["containers"] for mount in each.get("volumeMounts", ())]
+    written = {mount["name"] for mount in mounts if not mount.get("readOnly")}
+    names = []
     for claim in claims:
-        volume = volume_for(template, claim.metadata.name)
-        mounts = [mount for each in template["spec"]["containers"] for mount in each.get("volumeMounts", ())]
-        written = any(mount["name"] == volume and not mount.get("readOnly") for mount in mounts)
-        shared = {"ReadWriteMany"} if written else {"ReadWriteMany", "ReadOnlyMany"}
+        writes = volume_for(template, claim.metadata.name) in written
+        shared = {"ReadWriteMany"} if writes else {"ReadWriteMany", "ReadOnlyMany"}
         if shared.isdisjoint(claim.status.access_modes or claim.spec.access_modes):
-            return claim
-    return None
+            names.append(claim.metadata.name)
+    return names
 
 
 def keep_together(template: Json, job: str) -> None:

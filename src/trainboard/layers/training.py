@@ -25,7 +25,7 @@ from trainboard.api.training import (
     run_of,
     storage_claim,
 )
-from trainboard.api.training_pods import keep_together, replica_counts, seek_claim, single_node_claim
+from trainboard.api.training_pods import keep_together, replica_counts, seek_claim, single_node_claims
 from trainboard.api.training_validation import training_problems, training_warnings
 from trainboard.layers import training_job, training_serving
 from trainboard.layers.training_serving import NOTHING_EXPORTED, OwnImage
@@ -85,7 +85,7 @@ def _start(training: Training, observed: Observed, now: datetime, plan: Plan) ->
         _enter(status, "Pending", *wait)
     else:
         # The job waits for its claims to exist, because their access modes decide its template.
-        binding = [claim.metadata.name for claim in found if single_node_claim(template, [claim])]
+        binding = single_node_claims(template, found)
         for name in binding:
             seek_claim(template, name)
         if together_for := binding[0] if binding and several else "":

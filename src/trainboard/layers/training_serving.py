@@ -15,7 +15,7 @@ from trainboard.api.resources import VIEWER
 from trainboard.api.templates import volume_for, without_nulls
 from trainboard.api.tfjob import ViewerSummary, tensorboard_name
 from trainboard.api.training import EXPORT_LAYOUT, TRAINING_LABEL, Training, base_template, path_under, serving_name
-from trainboard.api.training_pods import prefer_beside, seek_claim, single_node_claim
+from trainboard.api.training_pods import prefer_beside, seek_claim, single_node_claims
 from trainboard.api.viewer import pod_labels
 
 NOTHING_EXPORTED = "Nothing was exported"
@@ -60,7 +60,7 @@ def viewer(training: Training, own: OwnImage, claim: Callable[[str], Claim | Non
     template = {"metadata": {"annotations": notes}, "spec": pod}
     if export.is_claim:
         pod["initContainers"] = [_export_check(template, export, own)]
-        if single_node_claim(template, filter(None, [claim(export.host)])):
+        if single_node_claims(template, filter(None, [claim(export.host)])):
             seek_claim(template, export.host)
             prefer_beside(template, pod_labels(tensorboard_name(name)), 50)  # which would have to move otherwise
     else:

@@ -16,7 +16,7 @@ from trainboard.api.meta import Json, Metadata
 from trainboard.api.phases import ENDED, status_of
 from trainboard.api.resources import TFJOB
 from trainboard.api.tfjob import TFJobStatus
-from trainboard.api.training_pods import keep_together, single_node_claim
+from trainboard.api.training_pods import keep_together, single_node_claims
 from trainboard.pipelines import checks
 from trainboard.pipelines.step import STEP_ANNOTATION, Step, translate
 from trainboard.sdk import jobs, objects
@@ -154,12 +154,10 @@ async def _create(cluster: Cluster, step: Step, draft: Found, code: Code | None,
     roles = manifest["spec"]["tfReplicaSpecs"].values()
     if step.spec is None and step.workers + step.ps > 1:
         for role in roles:
-            if claim := single_node_claim(role["template"], claims):
+            if binding := single_node_claims(role["template"], claims):
                 keep_together(role["template"], metadata.name)
-        if claim:
-            progress(
-                f"All replicas have to fit on one node, as they share the ReadWriteOnce claim {claim.metadata.name}"
-            )
+        if binding:
+            progress(f"All replicas have to fit on one node, as they share the ReadWriteOnce claim {binding[0]}")
     if not step.keep and (workflow := await checks.own_workflow(cluster, metadata.namespace)):
         manifest["metadata"].setdefault("ownerReferences", []).append(workflow.to_json())
     try:
