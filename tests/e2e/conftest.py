@@ -22,7 +22,7 @@ from tests.e2e.cluster import attach, build_image, existing, tools, two_nodes, w
 from tests.e2e.cluster.processes import ClusterError
 from tests.e2e.harness import Cli, Release, Shared
 from tests.e2e.harness.release import source_digest
-from tests.support import connected, fresh_namespace
+from tests.support import connected
 
 HERE = Path(__file__).parent
 _CANNOT_RUN = "No end-to-end tests on this machine"
@@ -153,12 +153,6 @@ async def kube(cluster, release):
     """An administrator's client, on a cluster where the operator runs."""
     async with connected(cluster.kubeconfig) as kube:
         yield kube
-
-
-@pytest.fixture
-async def namespace(kube):
-    async with fresh_namespace(kube) as name:
-        yield name
 
 
 @pytest.fixture

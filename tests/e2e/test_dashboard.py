@@ -10,7 +10,8 @@ from tests.e2e.harness.storage import shared_volume_for
 from tests.e2e.test_install_tensorboard import listening
 from tests.integration.support import eventually
 from tests.integration.web.support import EDIT, account, client, enter, in_phase, manifest, signed_in
-from trainboard.api.resources import CLAIM, TFJOB, TRAINING, VIEWER
+from tests.submitted import make_claim
+from trainboard.api.resources import TFJOB, TRAINING, VIEWER
 from trainboard.api.viewer import LAST_USED_ANNOTATION
 
 PREFIX = "/team/ml"
@@ -38,7 +39,6 @@ async def url(cluster, release):
 
 async def test_a_user_follows_a_job_and_uploads_through_the_gateway(cluster, kube, namespace, url):
     user, api = await account(kube, namespace, [*EDIT, TRAININGS]), f"{PREFIX}/api/namespaces/{namespace}"
-    claim = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}}
     run = {"image": cluster.host_image, "command": ["sh", "-c", "echo started; sleep 600"], "tensorboard": False}
 
     async with client(base_url=url.origin()) as stranger:
@@ -54,7 +54,7 @@ async def test_a_user_follows_a_job_and_uploads_through_the_gateway(cluster, kub
         assert f'src="{PREFIX}/static/jobs.js"' in await (await http.get(PREFIX)).text()
         assert (await http.get(f"{PREFIX}/static/jobs.js")).ok
 
-        await kube.create(CLAIM, manifest(CLAIM, namespace, "runs", spec=claim))
+        await make_claim(kube, namespace, "runs", "ReadWriteMany")
         await kube.create(TRAINING, manifest(TRAINING, namespace, "run", spec=run | {"storage": "pvc://runs"}))
         assert (await ask("GET", f"{PREFIX}/api/namespaces"))["namespaces"] == [namespace]
         assert (await http.get(f"{PREFIX}/api/namespaces/default/jobs")).status == 403

@@ -12,12 +12,12 @@ import pytest
 
 from tests.e2e.harness import Cli
 from tests.integration.support import eventually
+from tests.integration.web.support import BINDING
 from tests.submitted import make_claim
 from tests.support import account_kubeconfig
-from trainboard.api.resources import CLAIM, POD, TRAINING, VOLUME, Resource
+from trainboard.api.resources import CLAIM, POD, TRAINING, VOLUME
 from trainboard.api.tfjob import JOB_NAME_LABEL
 
-BINDING = Resource("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings")
 GB = 10**9
 
 # Ends only once both workers have written to the disk, which takes both on its node at the same time.

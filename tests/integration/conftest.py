@@ -1,10 +1,10 @@
-"""One embedded cluster for the whole run, and a fresh namespace for each test."""
+"""One embedded cluster for the whole run."""
 
 import pytest
 
 from tests.e2e.harness.cli import Cli
 from tests.integration.proxy import proxy_to
-from tests.support import connected, fresh_namespace
+from tests.support import connected
 from trainboard.local import LocalCluster
 
 
@@ -20,12 +20,6 @@ def local(tmp_path_factory):
 async def kube(local):
     async with connected(local.kubeconfig) as kube:
         yield kube
-
-
-@pytest.fixture
-async def namespace(kube):
-    async with fresh_namespace(kube) as name:
-        yield name
 
 
 @pytest.fixture

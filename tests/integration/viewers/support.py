@@ -23,12 +23,13 @@ EVENTS = "events.out.tfevents.1.test"
 QUICK = {"command": ["python", "-m", "http.server", "--bind=$(HOST)", "$(PORT)"]}
 
 
-def event_log(*losses):
+def event_log(*losses, **other_curves):
     """The content of a TensorBoard event file."""
     events = [Event(wall_time=time.time(), file_version="brain.Event:2")]
-    for step, loss in enumerate(losses):
-        summary = Summary(value=[Summary.Value(tag="loss", simple_value=loss)])
-        events.append(Event(wall_time=time.time(), step=step, summary=summary))
+    for tag, values in {"loss": losses, **other_curves}.items():
+        for step, value in enumerate(values):
+            summary = Summary(value=[Summary.Value(tag=tag, simple_value=value)])
+            events.append(Event(wall_time=time.time(), step=step, summary=summary))
     content = b""
     for data in (event.SerializeToString() for event in events):
         for part in (struct.pack("<Q", len(data)), data):
@@ -36,9 +37,9 @@ def event_log(*losses):
     return content
 
 
-def write_run(folder, *losses):
+def write_run(folder, *losses, **other_curves):
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / EVENTS).write_bytes(event_log(*losses))
+    (folder / EVENTS).write_bytes(event_log(*losses, **other_curves))
 
 
 def quick(**spec):

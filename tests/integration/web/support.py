@@ -3,7 +3,6 @@
 import math
 import secrets
 import socket
-import time
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,8 @@ from aiohttp.abc import AbstractResolver
 from yarl import URL
 
 from tests.integration.support import eventually
-from trainboard.api.resources import CLAIM, SERVICE_ACCOUNT, TFJOB, VIEWER, Resource
+from tests.submitted import make_claim
+from trainboard.api.resources import SERVICE_ACCOUNT, TFJOB, VIEWER, Resource
 from trainboard.sdk.connection import Cluster
 from trainboard.web.server import serving
 from trainboard.web.settings import Settings
@@ -49,23 +49,8 @@ def job(namespace, name, script="sleep 600", *, workers=1, logs="", suspend=Fals
 
 
 async def claim_folder(local, kube, namespace, name="runs"):
-    spec = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}}
-    await kube.create(CLAIM, manifest(CLAIM, namespace, name, spec=spec))
+    await make_claim(kube, namespace, name, "ReadWriteMany")
     return await eventually(lambda: local.claim_folder(namespace, name))
-
-
-def write_scalars(folder, **curves):
-    from tensorboard.compat.proto.event_pb2 import Event
-    from tensorboard.compat.proto.summary_pb2 import Summary
-    from tensorboard.summary.writer.record_writer import RecordWriter
-
-    folder.mkdir(parents=True)
-    with (folder / "events.out.tfevents.1.test").open("wb") as file:
-        records = RecordWriter(file)
-        for tag, values in curves.items():
-            for step, value in enumerate(values):
-                summary = Summary(value=[Summary.Value(tag=tag, simple_value=value)])
-                records.write(Event(wall_time=time.time(), step=step, summary=summary).SerializeToString())
 
 
 def falling(last, steps=50):

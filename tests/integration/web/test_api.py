@@ -4,7 +4,6 @@ import signal
 import sys
 
 import psutil
-import pytest
 from yarl import URL
 
 from tests.integration.proxy import is_watch
@@ -12,12 +11,6 @@ from tests.integration.support import eventually
 from tests.integration.web.support import claim_folder, client, dashboard, in_phase, job, manifest, signed_in
 from tests.support import connected
 from trainboard.api.resources import TFJOB, TRAINING, VIEWER
-
-
-@pytest.fixture
-async def http(laptop):
-    async with signed_in(laptop) as http:
-        yield http
 
 
 async def test_a_list_sends_everything_once_and_then_what_changes(kube, namespace, http):

@@ -7,6 +7,7 @@ import socket
 from playwright.async_api import expect
 
 from tests.integration.support import eventually
+from tests.integration.viewers.support import write_run
 from tests.integration.web.support import (
     EDIT,
     account,
@@ -15,7 +16,6 @@ from tests.integration.web.support import (
     falling,
     in_phase,
     job,
-    write_scalars,
 )
 from trainboard.api.resources import TFJOB, VIEWER
 
@@ -45,7 +45,7 @@ async def shows_loss(board, run, value):
 
 
 async def test_create_a_viewer_see_its_curve_stop_it_wake_it_and_delete_it(local, kube, namespace, page):
-    write_scalars(await claim_folder(local, kube, namespace) / "logs/train", loss=falling(0.125))
+    write_run(await claim_folder(local, kube, namespace) / "logs/train", *falling(0.125))
     async with dashboard(kube, namespace, prefix="/team/ml") as url:
         await page.goto(str(url.update_query(ns=namespace)))
         await page.get_by_role("link", name="Viewers").click()
@@ -86,7 +86,7 @@ async def test_create_a_viewer_see_its_curve_stop_it_wake_it_and_delete_it(local
 async def test_compare_two_jobs(local, kube, namespace, laptop, page):
     folder = await claim_folder(local, kube, namespace)
     for name, loss in {"slow": 0.75, "fast": 0.25}.items():
-        write_scalars(folder / name, loss=falling(loss))
+        write_run(folder / name, *falling(loss))
         await kube.create(TFJOB, job(namespace, name, logs=f"pvc://runs/{name}", suspend=True))
     await page.goto(str(laptop.update_query(ns=namespace)))
     await page.get_by_label("Compare slow").check()

@@ -9,6 +9,7 @@ import pytest
 from yarl import URL
 
 from tests.integration.support import eventually
+from tests.integration.viewers.support import write_run
 from tests.integration.web.support import (
     claim_folder,
     client,
@@ -21,18 +22,11 @@ from tests.integration.web.support import (
     manifest,
     ready_viewer,
     signed_in,
-    write_scalars,
 )
 from trainboard.api.resources import POD, TFJOB, VIEWER
 from trainboard.api.viewer import LAST_USED_ANNOTATION, pod_labels
 
 PAGE = {"Accept": "text/html"}
-
-
-@pytest.fixture
-async def http(laptop):
-    async with signed_in(laptop) as http:
-        yield http
 
 
 @pytest.fixture
@@ -172,7 +166,7 @@ async def test_use_keeps_a_viewer_running_and_only_a_page_load_wakes_it(kube, na
 
 
 async def test_curves_are_no_use_and_wake_nothing(local, kube, namespace, http):
-    write_scalars(await claim_folder(local, kube, namespace) / "train", loss=falling(0.25, 400), accuracy=[0.5])
+    write_run(await claim_folder(local, kube, namespace) / "train", *falling(0.25, 400), accuracy=[0.5])
     await kube.create(TFJOB, job(namespace, "job", logs="pvc://runs", suspend=True))
     route = f"/api/namespaces/{namespace}/jobs/job/curves"
 
